@@ -1,0 +1,20 @@
+package dev.chai.model;
+
+import reactor.core.publisher.Flux;
+
+/** A language model. Implementations are thread-safe and never block. */
+@FunctionalInterface
+public interface ChatModel {
+
+    /**
+     * Makes one call for each subscription. The flux gives any number of deltas, then exactly one
+     * {@link ModelEvent.Completed}, or it fails with a {@link ModelException}. A reply that is cut off or refused is a
+     * failure. Cancelling the subscription must stop the call and close its connection.
+     */
+    Flux<ModelEvent> call(ModelRequest request);
+
+    /** The name in traces, metrics and errors, by convention {@code provider:model}. */
+    default String name() {
+        return "custom";
+    }
+}

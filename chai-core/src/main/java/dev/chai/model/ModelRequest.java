@@ -1,0 +1,50 @@
+package dev.chai.model;
+
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Everything that one model call sends.
+ *
+ * @param instructions the system prompt
+ * @param messages the history, oldest first; within a run it only grows, and its messages keep their identity
+ * @param tools the same list instance on every call of an agent
+ * @param outputSchema the JSON Schema, with an object at its root, that the final answer must match
+ * @param memo shared by the calls of one run
+ */
+public record ModelRequest(
+        @Nullable String instructions,
+        List<Message> messages,
+        List<ToolSpec> tools,
+        ToolChoice toolChoice,
+        ModelOptions options,
+        @Nullable String outputSchema,
+        Delivery delivery,
+        Memo memo) {
+
+    /** How the reply travels, and whether anyone sees it before it is whole. */
+    public enum Delivery {
+        /** As one plain reply. */
+        PLAIN,
+        /** As a stream that only timers watch, so a failed call can still be repeated. */
+        WATCHED,
+        /** As a stream whose deltas reach a subscriber, so the call cannot be repeated after the first of them. */
+        LIVE
+    }
+
+    /** A plain request for these messages, with no instructions, tools or options. */
+    public static ModelRequest of(List<Message> messages) {
+        return new ModelRequest(
+                null, messages, List.of(), ToolChoice.AUTO, ModelOptions.UNSET, null, Delivery.PLAIN, new Memo());
+    }
+
+    /** Whether to ask the provider for a stream. */
+    public boolean streamed() {
+        return delivery != Delivery.PLAIN;
+    }
+
+    /** This request with other options. */
+    public ModelRequest withOptions(ModelOptions other) {
+        return new ModelRequest(instructions, messages, tools, toolChoice, other, outputSchema, delivery, memo);
+    }
+}

@@ -1,0 +1,35 @@
+package dev.chai.tool;
+
+import dev.chai.model.ToolSpec;
+import org.jspecify.annotations.Nullable;
+
+/** Something that the model can call. Most tools are {@link ChaiTool} methods; implement this for the rest. */
+public interface Tool {
+
+    /** What the model is told. It is read once, when an agent is built. */
+    ToolSpec spec();
+
+    /** How calls are run. It is read once, when an agent is built. */
+    default ToolPolicy policy() {
+        return ToolPolicy.DEFAULT;
+    }
+
+    /**
+     * Runs one call, on a tool thread, which is interrupted at the timeout.
+     *
+     * @param arguments a JSON object, as text
+     * @return the result, or a {@code Mono} or {@code CompletionStage} of it. The model gets a string as it is and any
+     *     other value as JSON
+     * @throws ToolException to tell the model what went wrong. Of any other exception it learns only that the tool
+     *     failed
+     */
+    @Nullable
+    Object call(String arguments, ToolContext context) throws Exception;
+
+    /**
+     * Checks arguments without running anything, so that nobody is asked to approve a call that cannot run.
+     *
+     * @throws ToolException naming what the model should correct
+     */
+    default void check(String arguments) {}
+}

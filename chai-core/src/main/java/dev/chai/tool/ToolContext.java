@@ -1,0 +1,41 @@
+package dev.chai.tool;
+
+import java.time.Instant;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** What a tool can know about its call. Declare it as a parameter of a {@link ChaiTool} method; the model never sees it. */
+public interface ToolContext {
+
+    /** The id of the run that makes the call. */
+    String runId();
+
+    /** The model's id for the call. */
+    String callId();
+
+    /**
+     * A key to give to a system that removes duplicates. It differs between calls, except that a repeat of a call that
+     * timed out has the key of the first.
+     */
+    String idempotencyKey();
+
+    /** When the run stops waiting: at the tool's timeout or the run's, whichever is first. */
+    Instant deadline();
+
+    /** Whether the run has stopped waiting, after a timeout or a cancel. */
+    boolean isCancelled();
+
+    /**
+     * Runs {@code callback} once, on another thread, when the run stops waiting, or now if it already has. Use it to
+     * abort I/O that an interrupt does not reach, such as a JDBC statement.
+     */
+    void onCancel(Runnable callback);
+
+    /** The request's context values. */
+    Map<String, String> values();
+
+    /** One of the request's context values, or null. */
+    default @Nullable String get(String key) {
+        return values().get(key);
+    }
+}
