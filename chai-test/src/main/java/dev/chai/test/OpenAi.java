@@ -1,0 +1,62 @@
+package dev.chai.test;
+
+import static dev.chai.test.Json.obj;
+import static dev.chai.test.Json.string;
+
+import dev.chai.test.Payload.Cause;
+import dev.chai.test.Payload.Failure;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+
+/** What OpenAI's two protocols share: errors, the request id and the rules for tools and schemas. */
+abstract class OpenAi implements Protocol {
+
+    private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9_-]{1,64}");
+
+    @Override
+    public Map<String, String> headers(String requestId) {
+        return Map.of("x-request-id", "req_" + requestId);
+    }
+
+    @Override
+    public ErrorBody error(Failure failure, String requestId) {
+        return new ErrorBody(failure.status(), obj("error", details(failure)));
+    }
+
+    static Map<String, @Nullable Object> details(Failure failure) {
+        String code = switch (failure.cause()) {
+            case RATE_LIMIT -> "rate_limit_exceeded";
+            case OUT_OF_CREDIT -> "insufficient_quota";
+            case BAD_KEY -> "invalid_api_key";
+            case CONTEXT_TOO_LONG -> "context_length_exceeded";
+            case OVERLOADED -> "server_is_overloaded";
+            case STATUS -> failure.status() == 429 ? "rate_limit_exceeded" : null;
+        };
+        String type = failure.status() >= 500 ? "server_error" : "invalid_request_error";
+        if (failure.status() == 429) {
+            type = failure.cause() == Cause.OUT_OF_CREDIT ? "insufficient_quota" : "requests";
+        }
+        return obj("message", failure.message(), "type", type, "param", null, "code", code);
+    }
+
+    static void function(JsonNode function, Prompt prompt) {
+        prompt.tool(string(function, "name"), NAME);
+        schema(function, "parameters", prompt);
+    }
+
+    static void outputFormat(JsonNode format, Prompt prompt) {
+        prompt.require(NAME.matcher(string(format, "name")).matches(), "A json_schema's name must match " + NAME + ".");
+        schema(format, "schema", prompt);
+    }
+
+    private static void schema(JsonNode holder, String field, Prompt prompt) {
+        JsonNode schema = holder.path(field);
+        prompt.require(!holder.hasNonNull(field) || schema.isObject(), "'" + field + "' must be a JSON Schema object.");
+        if (Json.isTrue(holder.path("strict")) && !schema.isEmpty()) {
+            prompt.require(string(schema, "type").equals("object"), "A strict schema's root must have type 'object'.");
+            StrictSchema.check(schema, true, prompt);
+        }
+    }
+}
