@@ -65,11 +65,6 @@
         <version>5.0.0</version>
       </dependency>
       <dependency>
-        <groupId>com.github.victools</groupId>
-        <artifactId>jsonschema-module-jackson</artifactId>
-        <version>5.0.0</version>
-      </dependency>
-      <dependency>
         <groupId>org.springframework.retry</groupId>
         <artifactId>spring-retry</artifactId>
         <version>2.0.13</version>

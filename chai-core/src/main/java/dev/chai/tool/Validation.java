@@ -1,0 +1,30 @@
+package dev.chai.tool;
+
+import java.lang.reflect.Method;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import org.springframework.util.ClassUtils;
+
+/** Enforces Jakarta constraints on bound values. Only {@link JakartaValidation} names a type of that library. */
+interface Validation {
+
+    Validation NONE = values -> {};
+
+    boolean AVAILABLE = ClassUtils.isPresent("jakarta.validation.Validator", Validation.class.getClassLoader());
+
+    /** Throws a {@link ToolException} that lists the violations, if there are any. */
+    void check(@Nullable Object[] values);
+
+    /**
+     * The validation of values with these shapes.
+     *
+     * @param names where each value lies in the JSON; empty for the root, null for a value that is not from the JSON
+     * @param method whose arguments the values are, if any
+     * @param beans has the application's validator, whose constraints may depend on beans
+     */
+    static Validation of(
+            Shapes shapes, List<@Nullable String> names, @Nullable Method method, @Nullable BeanFactory beans) {
+        return AVAILABLE ? JakartaValidation.of(shapes.properties(), names, method, beans) : NONE;
+    }
+}
