@@ -11,6 +11,7 @@ public final class ModelException extends RuntimeException {
     private final FailureReason reason;
     private final boolean retryable;
     private final transient Details details;
+    private final Limit.@Nullable Value limit;
 
     /**
      * What the provider said beside its message; each value is null where it said nothing.
@@ -41,11 +42,39 @@ public final class ModelException extends RuntimeException {
     /** A failure with all that is known of it. */
     public ModelException(
             FailureReason reason, String message, boolean retryable, Details details, @Nullable Throwable cause) {
+        this(reason, message, retryable, details, cause, null);
+    }
+
+    private ModelException(
+            FailureReason reason,
+            String message,
+            boolean retryable,
+            Details details,
+            @Nullable Throwable cause,
+            Limit.@Nullable Value limit) {
         // The stack would show only an event loop; the caller's is on the AgentError.
         super(message, cause, true, false);
         this.reason = reason;
         this.retryable = retryable;
         this.details = details;
+        this.limit = limit;
+    }
+
+    /** A call that one of its timers stopped. Only the timers of a single attempt leave room for another. */
+    public static ModelException timedOut(Limit.Value timer) {
+        return new ModelException(
+                FailureReason.MODEL_TIMEOUT,
+                "Model call timed out after " + timer.amount() + "ms ("
+                        + timer.limit().key() + ")",
+                timer.limit() != Limit.MODEL_TIMEOUT,
+                Details.NONE,
+                null,
+                timer);
+    }
+
+    /** The timer that fired, if one did. */
+    public Limit.@Nullable Value limit() {
+        return limit;
     }
 
     public FailureReason reason() {
