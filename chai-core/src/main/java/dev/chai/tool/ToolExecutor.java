@@ -1,0 +1,261 @@
+package dev.chai.tool;
+
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.Executor;
+import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.task.VirtualThreadTaskExecutor;
+
+/**
+ * The bounded threads and queue on which tools run. Each tool has a share of the threads, so one that is stuck cannot
+ * starve the rest. Agents may share an executor. Its threads never keep the JVM alive.
+ */
+public final class ToolExecutor implements AutoCloseable {
+
+    private static final int MAX_LISTED_ABANDONED = 1000;
+    private static final ToolExecutor SHARED = new ToolExecutor(200, 10_000, false);
+
+    /**
+     * The executor's load at one moment.
+     *
+     * @param abandoned calls that nobody waits for any more, but whose work has not ended
+     * @param rejected calls refused so far because the queue was full
+     */
+    public record Stats(int busyThreads, int maxThreads, int queued, int queueCapacity, int abandoned, long rejected) {}
+
+    /** A call that went on after its timeout or its run's cancellation. */
+    public record Abandoned(String runId, String tool, String callId, Instant since) {}
+
+    /** One tool's calls. It exists only while there are any. */
+    private static final class Lane {
+        final Set<Ticket> waiting = new LinkedHashSet<>();
+        int onThread;
+        int unfinished;
+    }
+
+    /** A call's place in the executor. Its mutable fields are guarded by the executor's lock. */
+    static final class Ticket {
+        private final ToolJob job;
+        private final Runnable work;
+        private @Nullable Lane lane;
+        private @Nullable Abandoned abandoned;
+
+        Ticket(ToolJob job, Runnable work) {
+            this.job = job;
+            this.work = work;
+        }
+    }
+
+    private final int maxThreads;
+    private final int queueCapacity;
+    private final Executor threads;
+
+    // One lock makes a call's admission, withdrawal and release agree on who holds a slot. No tool code runs under it.
+    private final Object lock = new Object();
+    private final Map<Tool, Lane> lanes = new HashMap<>();
+    private final Set<Lane> waitingLanes = new LinkedHashSet<>();
+    private final Set<Abandoned> listedAbandoned = new LinkedHashSet<>();
+    private int busy;
+    private int queued;
+    private int abandoned;
+    private long rejected;
+    private boolean closed;
+
+    /**
+     * Makes an executor, which starts threads only as calls need them.
+     *
+     * @param virtualThreads needs Java 21; the limits hold all the same
+     */
+    public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
+        if (maxThreads < 1) {
+            throw new IllegalArgumentException("max-threads must be at least 1, but is " + maxThreads);
+        }
+        if (queueCapacity < 0) {
+            throw new IllegalArgumentException("queue-capacity must be zero or more, but is " + queueCapacity);
+        }
+        this.maxThreads = maxThreads;
+        this.queueCapacity = queueCapacity;
+        this.threads = virtualThreads ? new VirtualThreadTaskExecutor("chai-tool-") : platformThreads(maxThreads);
+    }
+
+    /** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
+    public static ToolExecutor shared() {
+        return SHARED;
+    }
+
+    private static Executor platformThreads(int count) {
+        ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+        AtomicInteger number = new AtomicInteger();
+        // The pool's own queue holds only admitted calls, so never more than there are threads.
+        var pool = new ThreadPoolExecutor(count, count, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), task -> {
+            // Inherited thread-locals would pin the first caller's identity to the thread.
+            Thread thread = new Thread(null, task, "chai-tool-" + number.incrementAndGet(), 0, false);
+            thread.setDaemon(true);
+            thread.setContextClassLoader(classLoader);
+            return thread;
+        });
+        pool.allowCoreThreadTimeOut(true);
+        return pool;
+    }
+
+    public Stats stats() {
+        synchronized (lock) {
+            return new Stats(busy, maxThreads, queued, queueCapacity, abandoned, rejected);
+        }
+    }
+
+    /** The abandoned calls, oldest first, up to the latest thousand. */
+    public List<Abandoned> abandoned() {
+        synchronized (lock) {
+            return new ArrayList<>(listedAbandoned);
+        }
+    }
+
+    /** Refuses further calls and lets idle threads end. Running calls end with their runs. */
+    @Override
+    @SuppressWarnings("ReferenceEquality")
+    public void close() {
+        if (this == SHARED) {
+            return;
+        }
+        synchronized (lock) {
+            closed = true;
+        }
+        if (threads instanceof ThreadPoolExecutor pool) {
+            pool.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
+        }
+    }
+
+    /** Starts or queues the call, or throws with a reason that is fit for the model. */
+    void submit(Ticket ticket) {
+        synchronized (lock) {
+            if (closed) {
+                throw new RejectedExecutionException("the application is shutting down");
+            }
+            Lane lane = lanes.computeIfAbsent(ticket.job.tool(), tool -> new Lane());
+            boolean mustWait = busy == maxThreads || !hasRoom(lane, ticket);
+            if (mustWait && queued == queueCapacity) {
+                rejected++;
+                dropIfUnused(lane, ticket);
+                throw new RejectedExecutionException("too many tool calls are waiting");
+            }
+            ticket.lane = lane;
+            if (mustWait) {
+                lane.waiting.add(ticket);
+                waitingLanes.add(lane);
+                queued++;
+                return;
+            }
+            admit(lane);
+        }
+        threads.execute(ticket.work);
+    }
+
+    /** Nobody waits for the call any more: it leaves the queue, or counts as abandoned if it has started. */
+    void giveUp(Ticket ticket, boolean started) {
+        synchronized (lock) {
+            Lane lane = ticket.lane;
+            if (lane != null && lane.waiting.contains(ticket)) {
+                dequeue(lane, ticket);
+                ticket.lane = null;
+                dropIfUnused(lane, ticket);
+            } else if (lane != null && started) {
+                ToolJob job = ticket.job;
+                ticket.abandoned =
+                        new Abandoned(job.runId(), job.call().name(), job.call().id(), Instant.now());
+                abandoned++;
+                listedAbandoned.add(ticket.abandoned);
+                if (listedAbandoned.size() > MAX_LISTED_ABANDONED) {
+                    listedAbandoned.remove(listedAbandoned.iterator().next());
+                }
+            }
+        }
+    }
+
+    /** Frees an admitted call's thread, its place under the tool's {@code maxConcurrency}, or both. */
+    void release(Ticket ticket, boolean thread, boolean finished) {
+        synchronized (lock) {
+            Lane lane = ticket.lane;
+            if (lane == null) {
+                return;
+            }
+            if (thread) {
+                busy--;
+                lane.onThread--;
+            }
+            if (finished) {
+                lane.unfinished--;
+                if (ticket.abandoned != null) {
+                    abandoned--;
+                    listedAbandoned.remove(ticket.abandoned);
+                }
+                ticket.lane = null;
+            }
+            dropIfUnused(lane, ticket);
+            if (queued == 0) {
+                return;
+            }
+        }
+        for (Ticket next = admitNext(); next != null; next = admitNext()) {
+            threads.execute(next.work);
+        }
+    }
+
+    /** Tools take turns, so a long queue for one does not hold up the others. */
+    private @Nullable Ticket admitNext() {
+        synchronized (lock) {
+            if (busy == maxThreads) {
+                return null;
+            }
+            Lane lane = waitingLanes.stream()
+                    .filter(next -> hasRoom(next, next.waiting.iterator().next()))
+                    .findFirst()
+                    .orElse(null);
+            if (lane == null) {
+                return null;
+            }
+            Ticket ticket = lane.waiting.iterator().next();
+            dequeue(lane, ticket);
+            if (waitingLanes.remove(lane)) {
+                waitingLanes.add(lane);
+            }
+            admit(lane);
+            return ticket;
+        }
+    }
+
+    private boolean hasRoom(Lane lane, Ticket ticket) {
+        Integer limit = ticket.job.policy().maxConcurrency();
+        return limit != null ? lane.unfinished < limit : lane.onThread < Math.max(1, maxThreads / 2);
+    }
+
+    private void admit(Lane lane) {
+        busy++;
+        lane.onThread++;
+        lane.unfinished++;
+    }
+
+    private void dequeue(Lane lane, Ticket ticket) {
+        queued--;
+        lane.waiting.remove(ticket);
+        if (lane.waiting.isEmpty()) {
+            waitingLanes.remove(lane);
+        }
+    }
+
+    private void dropIfUnused(Lane lane, Ticket ticket) {
+        if (lane.unfinished == 0 && lane.waiting.isEmpty()) {
+            lanes.remove(ticket.job.tool());
+        }
+    }
+}

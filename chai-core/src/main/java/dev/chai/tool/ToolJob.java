@@ -1,0 +1,29 @@
+package dev.chai.tool;
+
+import dev.chai.model.Part;
+import java.time.Duration;
+import java.time.Instant;
+import java.util.Map;
+
+/**
+ * One call as an agent hands it to a {@link ToolExecution}. Applications have no need to name it.
+ *
+ * @param submittedAt when the timeout began, on the scheduler's nanosecond clock
+ */
+public record ToolJob(
+        Tool tool,
+        ToolPolicy policy,
+        Part.ToolCall call,
+        String runId,
+        String idempotencyKey,
+        Map<String, String> values,
+        long submittedAt,
+        Duration timeout,
+        Instant runDeadline,
+        int maxResultBytes) {
+
+    /** What the model is told when the timeout passes while the tool runs. */
+    public static String timeoutMessage(Part.ToolCall call, Duration timeout) {
+        return "Tool \"" + call.name() + "\" timed out after " + timeout.toMillis() + "ms.";
+    }
+}
