@@ -1,0 +1,70 @@
+package dev.chai.agent;
+
+import java.time.Duration;
+import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import reactor.core.publisher.Mono;
+
+/** The runs in progress of the agents that share it, so that one can be cancelled by id or all shut down. */
+public final class ActiveRuns {
+
+    private final Map<String, Run<?>> runs = new ConcurrentHashMap<>();
+    private volatile CompletableFuture<Boolean> drained = new CompletableFuture<>();
+    private volatile boolean refusing;
+
+    /** How many runs are in progress. */
+    public int count() {
+        return runs.size();
+    }
+
+    /** Cancels a run as an operator, and says whether it was in progress. */
+    public boolean cancel(String runId) {
+        Run<?> run = runs.get(runId);
+        if (run != null) {
+            run.cancel("an operator");
+        }
+        return run != null;
+    }
+
+    /**
+     * On subscription, refuses new runs with {@code SHUTTING_DOWN}, gives those in progress {@code grace} to end,
+     * cancels the rest, and then completes.
+     */
+    public Mono<Void> shutdown(Duration grace) {
+        return Mono.defer(() -> {
+            refusing = true;
+            checkDrained();
+            return Mono.fromFuture(drained, true)
+                    .timeout(grace, Mono.fromRunnable(this::cancelAll))
+                    .then();
+        });
+    }
+
+    /** Takes new runs again after a shutdown, as when a stopped application context is restarted. */
+    public void reopen() {
+        drained = new CompletableFuture<>();
+        refusing = false;
+    }
+
+    private void cancelAll() {
+        runs.values().forEach(run -> run.cancel("the application's shutdown"));
+    }
+
+    /** A run that a tool starts is part of a run in progress, so it is not refused. */
+    boolean add(Run<?> run, boolean nested) {
+        // Added before the check, so that a shutdown either sees the run or is seen by it.
+        runs.put(run.id(), run);
+        return nested || !refusing;
+    }
+
+    void remove(Run<?> run) {
+        runs.remove(run.id());
+    }
+
+    void checkDrained() {
+        if (refusing && runs.isEmpty()) {
+            drained.complete(true);
+        }
+    }
+}

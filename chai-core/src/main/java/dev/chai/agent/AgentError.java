@@ -1,0 +1,102 @@
+package dev.chai.agent;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.Limit;
+import dev.chai.model.Message;
+import dev.chai.model.ModelException;
+import dev.chai.model.Usage;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** A run that ended without a whole answer. */
+public final class AgentError extends RuntimeException {
+
+    private static final long serialVersionUID = 1L;
+
+    /** What the run had done when it ended. */
+    record Progress(String partialText, Usage usage, List<Message> messages) {
+        static final Progress NONE = new Progress("", Usage.UNKNOWN, List.of());
+    }
+
+    private final FailureReason reason;
+    private final String runId;
+    private final Limit.@Nullable Value limit;
+    private final transient @Nullable Progress progress;
+
+    AgentError(String runId, Throwable error, Progress progress) {
+        super(
+                error instanceof RunFailure || error instanceof ModelException
+                        ? error.getMessage()
+                        : "The run failed: " + error,
+                error instanceof RunFailure ? error.getCause() : error);
+        this.runId = runId;
+        this.progress = progress;
+        if (error instanceof RunFailure failure) {
+            reason = failure.reason;
+            limit = failure.limit;
+        } else if (error instanceof ModelException failure) {
+            reason = failure.reason();
+            limit = failure.limit();
+        } else {
+            reason = FailureReason.INTERNAL;
+            limit = null;
+        }
+    }
+
+    public FailureReason reason() {
+        return reason;
+    }
+
+    /** The id under which the run is traced. */
+    public String runId() {
+        return runId;
+    }
+
+    /** The timer that fired or the limit that was reached, if that is what ended the run. */
+    public Limit.@Nullable Value limit() {
+        return limit;
+    }
+
+    /** The text that had arrived of the latest reply. It is not an answer. */
+    public String partialText() {
+        return progress().partialText();
+    }
+
+    /** The tokens that the run used, as far as they were reported. */
+    public Usage usage() {
+        return progress().usage();
+    }
+
+    /** The history so far, with a result for every tool call, so that it is valid as another request's history. */
+    public List<Message> messages() {
+        return progress().messages();
+    }
+
+    /** The HTTP status of a provider's failure. */
+    public @Nullable Integer status() {
+        return details().status();
+    }
+
+    /** The provider's error code or type. */
+    public @Nullable String code() {
+        return details().code();
+    }
+
+    /** The provider's id for the failed request. */
+    public @Nullable String requestId() {
+        return details().requestId();
+    }
+
+    @Override
+    public String getMessage() {
+        return String.valueOf(super.getMessage());
+    }
+
+    private ModelException.Details details() {
+        return getCause() instanceof ModelException failure ? failure.details() : ModelException.Details.NONE;
+    }
+
+    private Progress progress() {
+        return progress == null ? Progress.NONE : progress;
+    }
+}

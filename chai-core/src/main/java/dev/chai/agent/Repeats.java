@@ -1,0 +1,90 @@
+package dev.chai.agent;
+
+import dev.chai.model.Part;
+import dev.chai.tool.ToolOutcome;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.StringNode;
+
+/** A run's timed-out calls, of which there are at most {@code max-tool-calls}, found by tool and JSON arguments. */
+final class Repeats {
+
+    /** The latest execution of a call that timed out. */
+    record Earlier(String idempotencyKey, CompletableFuture<ToolOutcome> ending) {}
+
+    private static final class Entry {
+        final String tool;
+        final JsonNode arguments;
+        Earlier earlier;
+
+        Entry(String tool, JsonNode arguments, Earlier earlier) {
+            this.tool = tool;
+            this.arguments = arguments;
+            this.earlier = earlier;
+        }
+    }
+
+    private static final JsonMapper JSON = JsonMapper.builder()
+            .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+            .build();
+
+    // 10, 10.0 and 1e1 are one JSON value.
+    private static final Comparator<JsonNode> BY_VALUE =
+            (a, b) -> a.isNumber() && b.isNumber() ? a.decimalValue().compareTo(b.decimalValue()) : a.equals(b) ? 0 : 1;
+
+    private final List<Entry> entries = new ArrayList<>(0);
+
+    synchronized @Nullable Earlier find(Part.ToolCall call) {
+        Entry entry = entryFor(call);
+        return entry == null ? null : entry.earlier;
+    }
+
+    synchronized void timedOut(Part.ToolCall call, Earlier execution) {
+        Entry entry = entryFor(call);
+        if (entry == null) {
+            entries.add(new Entry(call.name(), parse(call.arguments()), execution));
+        } else if (!entry.earlier.equals(execution)) {
+            // Equal calls ran side by side. A repeat waits for both, and takes the result of one that had its effect.
+            entry.earlier = new Earlier(
+                    entry.earlier.idempotencyKey,
+                    entry.earlier.ending.thenCombine(execution.ending, (a, b) -> a.hadEffect() ? a : b));
+        }
+    }
+
+    synchronized boolean replace(Part.ToolCall call, Earlier expected, Earlier next) {
+        Entry entry = entryFor(call);
+        if (entry == null || !entry.earlier.equals(expected)) {
+            return false;
+        }
+        entry.earlier = next;
+        return true;
+    }
+
+    private @Nullable Entry entryFor(Part.ToolCall call) {
+        JsonNode arguments = null;
+        for (Entry entry : entries) {
+            if (entry.tool.equals(call.name())) {
+                arguments = arguments == null ? parse(call.arguments()) : arguments;
+                if (entry.arguments.equals(BY_VALUE, arguments)) {
+                    return entry;
+                }
+            }
+        }
+        return null;
+    }
+
+    private static JsonNode parse(String arguments) {
+        try {
+            return JSON.readTree(arguments);
+        } catch (JacksonException | NumberFormatException e) {
+            return StringNode.valueOf(arguments);
+        }
+    }
+}

@@ -1,0 +1,105 @@
+package dev.chai.agent;
+
+import dev.chai.model.Limits;
+import dev.chai.model.Message;
+import dev.chai.model.ModelException;
+import dev.chai.model.Part;
+import dev.chai.model.Usage;
+import dev.chai.tool.ToolOutcome;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Something that happened in a run. A step is one model call and the tool calls it asks for; steps count from 1. */
+public sealed interface RunEvent {
+
+    RunInfo run();
+
+    default String runId() {
+        return run().runId();
+    }
+
+    /** The event's name in traces and in JSON, such as {@code tool_timed_out}. */
+    default String type() {
+        return EventTypes.NAMES.get(getClass());
+    }
+
+    /** The last event of a stream. Only {@link ToolFinishedLate} can follow it, and only listeners see that. */
+    sealed interface Terminal extends RunEvent {}
+
+    /** The end of a tool call, as the model is told of it. */
+    sealed interface ToolEnded extends RunEvent {
+        int step();
+
+        Part.ToolCall call();
+
+        ToolOutcome outcome();
+    }
+
+    /** The first event, with the limits in effect. */
+    record RunStarted(RunInfo run, Message input, Limits limits) implements RunEvent {}
+
+    /** A model is called. This comes again within a step after a fallback. */
+    record ModelStarted(RunInfo run, int step, String model) implements RunEvent {}
+
+    /** More text of the step's reply. Steps before the last may speak too. */
+    record TextDelta(RunInfo run, int step, String text) implements RunEvent {}
+
+    /** More of the model's reasoning. */
+    record ReasoningDelta(RunInfo run, int step, String text) implements RunEvent {}
+
+    /** Attempt number {@code attempt} failed, and the next starts after {@code backoff}. */
+    record ModelRetried(RunInfo run, int step, String model, int attempt, ModelException failure, Duration backoff)
+            implements RunEvent {}
+
+    /** Another model takes over from one that failed. */
+    record ModelFallback(RunInfo run, int step, String from, String to) implements RunEvent {}
+
+    /**
+     * The model's whole reply.
+     *
+     * @param timeToFirstToken from the start of the attempt that succeeded; null for a reply that was not streamed
+     */
+    record ModelCompleted(
+            RunInfo run,
+            int step,
+            String model,
+            Message reply,
+            Usage usage,
+            @Nullable String finishReason,
+            @Nullable String requestId,
+            @Nullable Duration timeToFirstToken)
+            implements RunEvent {}
+
+    /** The model failed for good. A fallback or the run's failure follows. */
+    record ModelFailed(RunInfo run, int step, String model, ModelException failure) implements RunEvent {}
+
+    /**
+     * A call is taken up, and its timeout begins. It may still wait for a thread or be refused.
+     *
+     * @param known whether the agent has a tool of that name; if not, the name is whatever the model wrote
+     */
+    record ToolStarted(RunInfo run, int step, Part.ToolCall call, boolean known, Duration timeout)
+            implements RunEvent {}
+
+    /** The tool gave a result. */
+    record ToolCompleted(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {}
+
+    /** The tool threw or was not called. */
+    record ToolFailed(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {}
+
+    /** The run stopped waiting for the tool. */
+    record ToolTimedOut(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome, Duration timeout)
+            implements ToolEnded {}
+
+    /** A tool went on after its timeout or the run's end, and has now returned or thrown. History is unchanged. */
+    record ToolFinishedLate(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements RunEvent {}
+
+    /** The run has its answer. */
+    record RunCompleted(RunInfo run, RunResult<?> result) implements Terminal {}
+
+    /** The run failed. A stream then signals the same error. */
+    record RunFailed(RunInfo run, AgentError error) implements Terminal {}
+
+    /** The run was cancelled. A stream whose subscriber did not cancel it then signals the error. */
+    record RunCancelled(RunInfo run, AgentError error) implements Terminal {}
+}

@@ -1,0 +1,24 @@
+package dev.chai.agent;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.Limit;
+import org.jspecify.annotations.Nullable;
+
+/** Ends a run from inside. The caller sees it as an {@link AgentError}, which adds what the run had done. */
+final class RunFailure extends RuntimeException {
+
+    private static final long serialVersionUID = 1L;
+
+    final FailureReason reason;
+    final Limit.@Nullable Value limit;
+
+    RunFailure(FailureReason reason, String message) {
+        this(reason, message, null, null);
+    }
+
+    RunFailure(FailureReason reason, String message, Limit.@Nullable Value limit, @Nullable Throwable cause) {
+        super(message, cause, true, false);
+        this.reason = reason;
+        this.limit = limit;
+    }
+}

@@ -1,0 +1,123 @@
+package dev.chai.agent;
+
+import dev.chai.model.Limits;
+import dev.chai.model.Message;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.net.URI;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.io.Resource;
+
+/** What a run is asked. It is immutable: each method returns a changed copy. What it sets overrides the agent. */
+public final class RunRequest extends LimitSetter<RunRequest> {
+
+    /** Changed only before it is handed to a request, whose final field then publishes it safely. */
+    static final class Fields {
+        List<Part> input = List.of();
+        List<Message> history = List.of();
+        Map<String, String> context = Map.of();
+        Limits limits = Limits.UNSET;
+        ModelOptions options = ModelOptions.UNSET;
+        ToolChoice toolChoice = ToolChoice.AUTO;
+
+        @Nullable
+        String instructions;
+    }
+
+    final Fields fields;
+
+    private RunRequest(Fields fields) {
+        this.fields = fields;
+    }
+
+    /** A request with this text from the user, which must not be blank. */
+    public static RunRequest of(String text) {
+        if (Objects.requireNonNull(text, "text").isBlank()) {
+            throw new IllegalArgumentException("The request's text is blank");
+        }
+        Fields fields = new Fields();
+        fields.input = List.of(new Part.Text(text));
+        return new RunRequest(fields);
+    }
+
+    /** Adds a value that tools read from their {@code ToolContext}. The model never sees it. */
+    public RunRequest context(String key, String value) {
+        Map<String, String> context = new HashMap<>(fields.context);
+        context.put(Objects.requireNonNull(key, "key"), Objects.requireNonNull(value, () -> "context value " + key));
+        return with(copy -> copy.context = Map.copyOf(context));
+    }
+
+    /** Sets the messages that come before this one, such as those of an earlier {@link RunResult}. */
+    public RunRequest history(List<Message> messages) {
+        List<Message> history = List.copyOf(messages);
+        Transcript.checkPairing(history);
+        return with(copy -> copy.history = history);
+    }
+
+    /** Attaches an image or a PDF. The bytes are not copied. */
+    public RunRequest media(String mediaType, byte[] data) {
+        return withPart(new Part.Media(mediaType, data, null));
+    }
+
+    /** Attaches an image or a PDF, reading it now, on this thread. */
+    public RunRequest media(String mediaType, Resource resource) {
+        try {
+            return media(mediaType, resource.getContentAsByteArray());
+        } catch (IOException e) {
+            throw new UncheckedIOException("Cannot read " + resource.getDescription(), e);
+        }
+    }
+
+    /** Attaches an image or a PDF that the provider fetches. Chai never opens the URL. */
+    public RunRequest media(String mediaType, URI url) {
+        return withPart(new Part.Media(mediaType, null, url));
+    }
+
+    /** Replaces the agent's instructions. */
+    public RunRequest instructions(String instructions) {
+        return with(copy -> copy.instructions = instructions);
+    }
+
+    /** Overrides each of the agent's options that {@code options} sets. */
+    public RunRequest options(ModelOptions options) {
+        return with(copy -> copy.options = options.orElse(copy.options));
+    }
+
+    /** Forbids tools for the whole run, or requires one in its first step. */
+    public RunRequest toolChoice(ToolChoice choice) {
+        return with(copy -> copy.toolChoice = choice);
+    }
+
+    @Override
+    public RunRequest limits(Limits limits) {
+        return with(copy -> copy.limits = limits.orElse(copy.limits));
+    }
+
+    private RunRequest withPart(Part part) {
+        List<Part> input = new ArrayList<>(fields.input);
+        input.add(part);
+        return with(copy -> copy.input = List.copyOf(input));
+    }
+
+    private RunRequest with(Consumer<Fields> change) {
+        Fields copy = new Fields();
+        copy.input = fields.input;
+        copy.history = fields.history;
+        copy.context = fields.context;
+        copy.limits = fields.limits;
+        copy.options = fields.options;
+        copy.toolChoice = fields.toolChoice;
+        copy.instructions = fields.instructions;
+        change.accept(copy);
+        return new RunRequest(copy);
+    }
+}

@@ -1,0 +1,19 @@
+package dev.chai.agent;
+
+import dev.chai.resilience.ModelChain;
+import dev.chai.tool.ToolExecutor;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import reactor.core.scheduler.Scheduler;
+
+/** What all runs of one agent share. */
+record Setup(
+        AgentSettings settings,
+        @Nullable String instructions,
+        ModelChain models,
+        Toolbox toolbox,
+        ToolExecutor executor,
+        List<RunListener> listeners,
+        ActiveRuns activeRuns,
+        RunIds runIds,
+        Scheduler scheduler) {}

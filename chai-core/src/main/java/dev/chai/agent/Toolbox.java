@@ -1,0 +1,62 @@
+package dev.chai.agent;
+
+import dev.chai.model.ToolChoice;
+import dev.chai.model.ToolSpec;
+import dev.chai.tool.Tool;
+import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.Tools;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** An agent's tools, by name. */
+final class Toolbox {
+
+    record Entry(Tool tool, ToolSpec spec, ToolPolicy policy) {}
+
+    private final Map<String, Entry> byName = new LinkedHashMap<>();
+    private final List<ToolSpec> specs;
+
+    Toolbox(Iterable<?> sources) {
+        add(sources);
+        specs = byName.values().stream().map(Entry::spec).toList();
+    }
+
+    private void add(Object source) {
+        if (source instanceof Tool tool) {
+            Entry entry = new Entry(tool, tool.spec(), tool.policy());
+            Entry other = byName.putIfAbsent(entry.spec.name(), entry);
+            if (other != null && !other.tool.equals(tool)) {
+                throw new IllegalArgumentException("Two tools are named \"" + entry.spec.name() + "\": " + other.tool
+                        + " and " + tool + ". Rename one, for example with @ChaiTool(name = \"...\").");
+            }
+        } else if (source instanceof Iterable<?> sources) {
+            sources.forEach(this::add);
+        } else {
+            add(Tools.from(source));
+        }
+    }
+
+    @Nullable
+    Entry find(String name) {
+        return byName.get(name);
+    }
+
+    List<ToolSpec> specs() {
+        return specs;
+    }
+
+    List<String> names() {
+        return List.copyOf(byName.keySet());
+    }
+
+    void check(ToolChoice choice) {
+        if (choice.mode() == ToolChoice.Mode.REQUIRED
+                && (choice.tool() == null ? byName.isEmpty() : !byName.containsKey(choice.tool()))) {
+            throw new IllegalArgumentException("The request requires "
+                    + (choice.tool() == null ? "a tool" : "the tool \"" + choice.tool() + "\"")
+                    + ", but the agent's tools are " + names());
+        }
+    }
+}
