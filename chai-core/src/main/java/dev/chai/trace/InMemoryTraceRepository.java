@@ -1,0 +1,112 @@
+package dev.chai.trace;
+
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps the latest traces, bounded in number and in bytes. Runs that failed or had a tool time out may hold up to half
+ * of each against newer runs that went well, so a flood of successes does not push them out.
+ */
+public final class InMemoryTraceRepository implements TraceRepository {
+
+    /** The default bound on bytes. */
+    public static final long DEFAULT_MAX_BYTES = 32L << 20;
+
+    private record Kept(RunTrace trace, long bytes) {}
+
+    private static final class Shelf {
+        final Map<String, Kept> oldestFirst = new LinkedHashMap<>();
+        long bytes;
+
+        void put(RunTrace trace, long size) {
+            Kept replaced = oldestFirst.put(trace.summary().runId(), new Kept(trace, size));
+            bytes += size - (replaced == null ? 0 : replaced.bytes);
+        }
+
+        void remove(String runId) {
+            Kept removed = oldestFirst.remove(runId);
+            bytes -= removed == null ? 0 : removed.bytes;
+        }
+    }
+
+    private final int capacity;
+    private final long maxBytes;
+    private final Shelf troubled = new Shelf();
+    private final Shelf others = new Shelf();
+
+    /** Keeps at most {@code capacity} traces, whose estimated size on the heap is at most {@code maxBytes}. */
+    public InMemoryTraceRepository(int capacity, long maxBytes) {
+        if (capacity < 1 || maxBytes < 1) {
+            throw new IllegalArgumentException(
+                    "The capacity and size of traces must be at least 1, but are " + capacity + " and " + maxBytes);
+        }
+        this.capacity = capacity;
+        this.maxBytes = maxBytes;
+    }
+
+    @Override
+    public void add(RunTrace trace) {
+        RunSummary run = trace.summary();
+        long size = Fields.sizeOf(trace.entries());
+        Shelf shelf = run.status() == RunSummary.Status.FAILED || run.toolTimeouts() > 0 ? troubled : others;
+        synchronized (this) {
+            shelf.put(trace, size);
+            evict(shelf);
+        }
+    }
+
+    @Override
+    public synchronized void append(String runId, Map<String, Object> entry) {
+        Shelf shelf = shelfOf(runId);
+        Kept kept = shelf.oldestFirst.get(runId);
+        if (kept != null) {
+            List<Map<String, Object>> entries = new ArrayList<>(kept.trace.entries());
+            entries.add(entry);
+            shelf.put(new RunTrace(kept.trace.summary(), entries), kept.bytes + Fields.sizeOf(entry));
+            evict(shelf);
+        }
+    }
+
+    @Override
+    public synchronized @Nullable RunTrace find(String runId) {
+        Kept kept = shelfOf(runId).oldestFirst.get(runId);
+        return kept == null ? null : kept.trace;
+    }
+
+    @Override
+    public List<RunSummary> list(TraceQuery query) {
+        List<Kept> all;
+        synchronized (this) {
+            all = new ArrayList<>(others.oldestFirst.values());
+            all.addAll(troubled.oldestFirst.values());
+        }
+        return all.stream()
+                .map(kept -> kept.trace.summary())
+                .filter(query::matches)
+                .sorted(Comparator.comparing(RunSummary::startedAt).reversed())
+                .limit(query.limit())
+                .toList();
+    }
+
+    private Shelf shelfOf(String runId) {
+        return troubled.oldestFirst.containsKey(runId) ? troubled : others;
+    }
+
+    private void evict(Shelf grown) {
+        while (troubled.oldestFirst.size() + others.oldestFirst.size() > capacity
+                || troubled.bytes + others.bytes > maxBytes) {
+            boolean pastHalf = troubled.oldestFirst.size() > capacity / 2 || troubled.bytes > maxBytes / 2;
+            Shelf shelf = pastHalf ? troubled : others;
+            Shelf opposite = pastHalf ? others : troubled;
+            // The trace that has just come goes last.
+            if (shelf.oldestFirst.size() <= (shelf.equals(grown) ? 1 : 0) && !opposite.oldestFirst.isEmpty()) {
+                shelf = opposite;
+            }
+            shelf.remove(shelf.oldestFirst.keySet().iterator().next());
+        }
+    }
+}

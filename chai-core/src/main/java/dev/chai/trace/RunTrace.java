@@ -1,0 +1,24 @@
+package dev.chai.trace;
+
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * What a run did.
+ *
+ * @param entries in order, as JSON values. Each has a {@code type}, and {@code atMs}, its time since the run began
+ */
+public record RunTrace(RunSummary summary, List<Map<String, Object>> entries) {
+
+    public RunTrace {
+        entries = List.copyOf(entries);
+    }
+
+    /** The summary's fields and {@code entries}, as JSON values. */
+    public Map<String, Object> toMap() {
+        Map<String, Object> json = new LinkedHashMap<>(summary.toMap());
+        json.put("entries", entries);
+        return json;
+    }
+}

@@ -1,0 +1,27 @@
+package dev.chai.trace;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Which runs to list. A null matches any.
+ *
+ * @param limit the most runs to give, newest first
+ */
+public record TraceQuery(@Nullable String agent, RunSummary.@Nullable Status status, int limit) {
+
+    /** The most runs that one query may ask for. */
+    public static final int MAX_LIMIT = 10_000;
+
+    /** The latest hundred runs. */
+    public static final TraceQuery LATEST = new TraceQuery(null, null, 100);
+
+    public TraceQuery {
+        if (limit < 1 || limit > MAX_LIMIT) {
+            throw new IllegalArgumentException("limit must be from 1 to " + MAX_LIMIT + ", but is " + limit);
+        }
+    }
+
+    public boolean matches(RunSummary run) {
+        return (agent == null || agent.equals(run.agent())) && (status == null || status == run.status());
+    }
+}

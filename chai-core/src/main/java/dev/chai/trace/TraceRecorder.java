@@ -1,0 +1,173 @@
+package dev.chai.trace;
+
+import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunInfo;
+import dev.chai.agent.RunListener;
+import dev.chai.model.FailureReason;
+import dev.chai.model.Usage;
+import dev.chai.trace.RunSummary.Status;
+import java.time.Duration;
+import java.time.InstantSource;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A listener that traces runs. It holds those in progress itself and hands each that ends to a repository. */
+public final class TraceRecorder implements RunListener {
+
+    private static final long MAX_BYTES_PER_RUN = 2L << 20;
+
+    private final TraceRepository repository;
+    private final Entries entries;
+    private final InstantSource clock;
+    private final Map<String, Recording> running = new ConcurrentHashMap<>();
+
+    /**
+     * Makes a recorder.
+     *
+     * @param includeContent whether to record prompts, answers, arguments, results and error messages
+     */
+    public TraceRecorder(TraceRepository repository, boolean includeContent) {
+        this(repository, includeContent, InstantSource.system());
+    }
+
+    /** Makes a recorder with another clock, which must agree with the agents' scheduler. */
+    public TraceRecorder(TraceRepository repository, boolean includeContent, InstantSource clock) {
+        this.repository = repository;
+        this.entries = new Entries(includeContent);
+        this.clock = clock;
+    }
+
+    @Override
+    public void onEvent(RunEvent event) {
+        if (event instanceof RunEvent.TextDelta || event instanceof RunEvent.ReasoningDelta) {
+            return;
+        }
+        String runId = event.runId();
+        if (event instanceof RunEvent.RunStarted) {
+            running.put(runId, new Recording(event.run()));
+        }
+        Duration at = Duration.between(event.run().startedAt(), clock.instant());
+        Fields entry = entries.of(event, at);
+        Recording recording = running.get(runId);
+        if (recording == null) {
+            repository.append(runId, entry);
+            return;
+        }
+        recording.add(event, entry);
+        if (event instanceof RunEvent.Terminal) {
+            try {
+                repository.add(recording.trace(at));
+            } finally {
+                running.remove(runId);
+            }
+        }
+    }
+
+    /** The trace of a running or recent run. */
+    public @Nullable RunTrace find(String runId) {
+        Recording recording = running.get(runId);
+        return recording != null ? recording.trace(recording.age()) : repository.find(runId);
+    }
+
+    /** The running and recent runs that match, newest first. */
+    public List<RunSummary> list(TraceQuery query) {
+        // A run that ends between these two reads is in both.
+        Map<String, RunSummary> runs = new LinkedHashMap<>();
+        running.forEach((runId, recording) -> runs.put(runId, recording.summary(recording.age())));
+        repository.list(query).forEach(run -> runs.putIfAbsent(run.runId(), run));
+        return runs.values().stream()
+                .filter(query::matches)
+                .sorted(Comparator.comparing(RunSummary::startedAt).reversed())
+                .limit(query.limit())
+                .toList();
+    }
+
+    /** Written by its run and read by the endpoint, hence the lock. */
+    private final class Recording {
+
+        private final RunInfo run;
+        private final List<Map<String, Object>> kept = new ArrayList<>();
+        private long bytes;
+        private int dropped;
+        private Status status = Status.RUNNING;
+        private @Nullable String model;
+        private @Nullable FailureReason reason;
+        private Usage usage = Usage.UNKNOWN;
+        private int steps;
+        private int toolCalls;
+        private int toolTimeouts;
+
+        Recording(RunInfo run) {
+            this.run = run;
+        }
+
+        Duration age() {
+            return Duration.between(run.startedAt(), clock.instant());
+        }
+
+        synchronized void add(RunEvent event, Fields entry) {
+            count(event);
+            bytes += Fields.sizeOf(entry);
+            if (event instanceof RunEvent.Terminal) {
+                kept.add(entry.with("droppedEntries", dropped == 0 ? null : dropped));
+            } else if (bytes <= MAX_BYTES_PER_RUN) {
+                kept.add(entry);
+            } else {
+                dropped++;
+            }
+        }
+
+        private void count(RunEvent event) {
+            if (event instanceof RunEvent.ModelStarted started) {
+                model = started.model();
+                steps = started.step();
+            } else if (event instanceof RunEvent.ModelCompleted completed) {
+                usage = usage.plus(completed.usage());
+            } else if (event instanceof RunEvent.ToolStarted) {
+                toolCalls++;
+            } else if (event instanceof RunEvent.ToolTimedOut) {
+                toolTimeouts++;
+            } else if (event instanceof RunEvent.RunCompleted completed) {
+                end(Status.COMPLETED, completed.result().usage(), null);
+            } else if (event instanceof RunEvent.RunFailed failed) {
+                end(Status.FAILED, failed.error().usage(), failed.error().reason());
+            } else if (event instanceof RunEvent.RunCancelled cancelled) {
+                end(
+                        Status.CANCELLED,
+                        cancelled.error().usage(),
+                        cancelled.error().reason());
+            }
+        }
+
+        private void end(Status ending, Usage total, @Nullable FailureReason why) {
+            status = ending;
+            usage = total;
+            reason = why;
+        }
+
+        synchronized RunSummary summary(Duration age) {
+            return new RunSummary(
+                    run.runId(),
+                    run.agent(),
+                    status,
+                    run.startedAt(),
+                    age.toMillis(),
+                    model,
+                    steps,
+                    toolCalls,
+                    toolTimeouts,
+                    usage,
+                    reason,
+                    run.parentRunId());
+        }
+
+        synchronized RunTrace trace(Duration age) {
+            return new RunTrace(summary(age), kept);
+        }
+    }
+}

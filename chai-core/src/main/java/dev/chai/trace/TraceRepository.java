@@ -1,0 +1,20 @@
+package dev.chai.trace;
+
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the traces of runs that have ended. Writes come on event loops and must not block; reads may. */
+public interface TraceRepository {
+
+    void add(RunTrace trace);
+
+    /** Adds an entry that came after the run's end, if its trace is still kept. */
+    void append(String runId, Map<String, Object> entry);
+
+    @Nullable
+    RunTrace find(String runId);
+
+    /** The matching runs, newest first. */
+    List<RunSummary> list(TraceQuery query);
+}
