@@ -1,0 +1,51 @@
+package dev.chai.provider;
+
+import java.net.URI;
+import java.net.URISyntaxException;
+import java.util.Objects;
+import org.springframework.util.Assert;
+
+/** A provider's base URL. Its query may hold a secret, so no message shows it. */
+record BaseUrl(URI uri) {
+
+    static BaseUrl parse(String text) {
+        String advice = "base-url must be an http or https URL with a host and no user, password or fragment,"
+                + " such as http://localhost:11434/v1";
+        try {
+            URI uri = new URI(text.strip());
+            Assert.isTrue(
+                    String.valueOf(uri.getScheme()).matches("https?")
+                            && uri.getHost() != null
+                            && uri.getPort() <= 65_535
+                            && uri.getRawUserInfo() == null
+                            && uri.getRawFragment() == null,
+                    advice);
+            return new BaseUrl(URI.create(uri.toASCIIString()));
+        } catch (URISyntaxException e) {
+            throw new IllegalArgumentException(advice + " (" + e.getReason() + ")");
+        }
+    }
+
+    /** This URL with a protocol's path after its own, and with both queries. */
+    URI resolve(String pathAndQuery) {
+        String query = uri.getRawQuery();
+        String separator = pathAndQuery.contains("?") ? "&" : "?";
+        return URI.create(this + pathAndQuery + (query == null || query.isEmpty() ? "" : separator + query));
+    }
+
+    /** The secrets, and those of the query. */
+    Secrets addSecretsTo(Secrets secrets) {
+        Secrets all = secrets;
+        for (String parameter : Objects.requireNonNullElse(uri.getQuery(), "").split("&", -1)) {
+            String[] nameAndValue = parameter.split("=", 2);
+            all = nameAndValue.length == 2 ? all.and(nameAndValue[0], nameAndValue[1]) : all;
+        }
+        return all;
+    }
+
+    @Override
+    public String toString() {
+        return uri.getScheme() + "://" + uri.getRawAuthority()
+                + uri.getRawPath().replaceAll("/+$", "");
+    }
+}

@@ -1,0 +1,147 @@
+package dev.chai.provider;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.ModelException;
+import io.netty.channel.ChannelOption;
+import io.netty.handler.ssl.SslContext;
+import io.netty.handler.ssl.SslContextBuilder;
+import java.time.Duration;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.Consumer;
+import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.client.reactive.ReactorClientHttpConnector;
+import org.springframework.web.reactive.function.client.ExchangeStrategies;
+import org.springframework.web.reactive.function.client.WebClient;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+import reactor.netty.http.client.HttpClient;
+import reactor.netty.resources.ConnectionProvider;
+import reactor.netty.resources.LoopResources;
+
+/** One provider's pool, event loops and clients. Nothing starts before the first call. */
+final class Connections {
+
+    record Settings(
+            int maxConnections,
+            int maxPending,
+            Duration connectTimeout,
+            Duration maxIdleTime,
+            Duration maxLifeTime,
+            @Nullable Consumer<SslContextBuilder> tls,
+            @Nullable Consumer<WebClient.Builder> customizer) {}
+
+    /** The usual client, and one that opens a connection of its own for each request. */
+    record Clients(WebClient pooled, WebClient fresh) {}
+
+    private static final Duration FOREVER = Duration.ofMillis(Long.MAX_VALUE);
+
+    private final String name;
+    private final Settings settings;
+    private final Mono<Clients> clients;
+    private final AtomicInteger inFlight = new AtomicInteger();
+    private final AtomicLong refused = new AtomicLong();
+    private Mono<Void> shutdown = Mono.empty();
+    private volatile boolean closed;
+
+    Connections(String name, boolean secure, Settings settings) {
+        this.name = name;
+        this.settings = settings;
+        // Starting reads trust stores, resolver files and native libraries, which an event loop must not do.
+        this.clients = Mono.fromCallable(() -> start(secure))
+                .subscribeOn(Schedulers.boundedElastic())
+                .cache(started -> FOREVER, failure -> Duration.ZERO, () -> Duration.ZERO);
+    }
+
+    Mono<Clients> clients() {
+        return clients;
+    }
+
+    /** Takes a place among the calls that run or wait, which {@link #leave} gives back. It throws if there is none. */
+    void enter() {
+        requireOpen();
+        long capacity = (long) settings.maxConnections() + settings.maxPending();
+        if (inFlight.getAndUpdate(count -> count < capacity ? count + 1 : count) >= capacity) {
+            refused.incrementAndGet();
+            throw new ModelException(
+                    FailureReason.OVERLOADED,
+                    "All " + settings.maxConnections() + " connections are in use and " + settings.maxPending()
+                            + " calls are waiting. Raise max-connections or max-pending, or send less at once");
+        }
+    }
+
+    void leave() {
+        inFlight.decrementAndGet();
+    }
+
+    HttpProvider.PoolStats stats() {
+        return new HttpProvider.PoolStats(
+                inFlight.get(), settings.maxConnections(), settings.maxPending(), refused.get());
+    }
+
+    private void requireOpen() {
+        if (closed) {
+            throw new ModelException(FailureReason.SHUTTING_DOWN, "The provider is closed");
+        }
+    }
+
+    // Synchronized with close, so that nothing starts after it.
+    private synchronized Clients start(boolean secure) throws SSLException {
+        requireOpen();
+        SslContext tls = secure ? sslContext() : null;
+        ConnectionProvider pool = ConnectionProvider.builder("chai-" + name)
+                .maxConnections(settings.maxConnections())
+                // enter() bounds the queue, and the caller's deadline bounds the wait.
+                .pendingAcquireMaxCount(-1)
+                .pendingAcquireTimeout(Duration.ZERO)
+                .maxIdleTime(settings.maxIdleTime())
+                .maxLifeTime(settings.maxLifeTime())
+                .evictInBackground(settings.maxIdleTime())
+                .lifo()
+                .build();
+        // Daemon threads of its own: Spring stops Reactor Netty's global ones whenever any context closes.
+        LoopResources loops =
+                LoopResources.create("chai-" + name, Runtime.getRuntime().availableProcessors(), true);
+        shutdown = Mono.whenDelayError(
+                Mono.defer(pool::disposeLater),
+                Mono.defer(() -> loops.disposeLater(Duration.ZERO, Duration.ofSeconds(2))));
+        Json.tree(Json.object().toString()); // Loads Jackson here too.
+        return new Clients(client(pool, loops, tls), client(ConnectionProvider.newConnection(), loops, tls));
+    }
+
+    private SslContext sslContext() throws SSLException {
+        SslContextBuilder builder = SslContextBuilder.forClient();
+        if (settings.tls() != null) {
+            settings.tls().accept(builder);
+        }
+        return builder.build();
+    }
+
+    private WebClient client(ConnectionProvider pool, LoopResources loops, @Nullable SslContext tls) {
+        HttpClient http = HttpClient.create(pool)
+                .runOn(loops)
+                .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
+                        Math.min(settings.connectTimeout().toMillis(), Integer.MAX_VALUE))
+                .followRedirect(false)
+                .proxyWithSystemProperties();
+        if (tls != null) {
+            http = http.secure(spec -> spec.sslContext(tls));
+        }
+        http.warmup().block();
+        WebClient.Builder builder = WebClient.builder().clientConnector(new ReactorClientHttpConnector(http));
+        if (settings.customizer() == null) {
+            // Chai reads and writes bytes itself, and the default codecs are slow to load.
+            builder.exchangeStrategies(ExchangeStrategies.empty().build());
+        } else {
+            settings.customizer().accept(builder);
+        }
+        return builder.build();
+    }
+
+    synchronized void close() {
+        closed = true;
+        shutdown.onErrorComplete().subscribe();
+        shutdown = Mono.empty();
+    }
+}

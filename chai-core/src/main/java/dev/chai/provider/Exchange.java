@@ -1,0 +1,244 @@
+package dev.chai.provider;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelException;
+import io.netty.channel.Channel;
+import io.netty.util.AttributeKey;
+import java.io.IOException;
+import java.net.URI;
+import java.security.GeneralSecurityException;
+import java.util.List;
+import java.util.Objects;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Supplier;
+import javax.net.ssl.SSLException;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.client.reactive.ClientHttpRequest;
+import org.springframework.web.reactive.function.client.ClientResponse;
+import org.springframework.web.reactive.function.client.WebClient;
+import org.springframework.web.reactive.function.client.WebClientException;
+import reactor.core.Disposable;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.netty.channel.ChannelOperations;
+
+/** One attempt at a model call, from taking a place in the pool to the last event. */
+final class Exchange {
+
+    private static final AttributeKey<Boolean> USED = AttributeKey.valueOf(Exchange.class, "used");
+    private static final int MAX_MESSAGE_LENGTH = 2000;
+
+    /** How many chunks are read ahead of a slow subscriber. */
+    private static final int READ_AHEAD = 32;
+
+    /** How long a response may stay open after its last event. Waiting for its end keeps the connection reusable. */
+    private static final long LINGER_MILLIS = 250;
+
+    private final HttpProvider provider;
+    private final String model;
+    private final AtomicBoolean entered = new AtomicBoolean();
+    private volatile Secrets secrets;
+    private volatile @Nullable Runnable disconnect;
+    private volatile boolean cancelled;
+    private @Nullable Channel channel;
+    private boolean reusedConnection;
+    private @Nullable ReplyDecoder decoder;
+    private @Nullable ModelException broken;
+    private @Nullable Disposable linger;
+
+    Exchange(HttpProvider provider, String model) {
+        this.provider = provider;
+        this.model = model;
+        this.secrets = provider.secrets;
+    }
+
+    Flux<ModelEvent> run(URI uri, Supplier<List<byte[]>> encode) {
+        try {
+            provider.connections.enter();
+            entered.set(true);
+        } catch (ModelException e) {
+            return Flux.error(describe(e));
+        }
+        return provider.connections
+                .clients()
+                .flatMapMany(clients -> {
+                    List<byte[]> body = encode.get();
+                    Mono<String> credential = provider.credential;
+                    return credential == null
+                            ? send(clients, uri, body, null)
+                            : credential.flatMapMany(token -> send(clients, uri, body, token));
+                })
+                // A failure is held back until the deltas before it have been delivered.
+                .onErrorComplete(this::hold)
+                .concatMapIterable(events -> events, READ_AHEAD)
+                .concatWith(Flux.defer(this::finish))
+                .doOnCancel(this::cancel);
+    }
+
+    private Flux<List<ModelEvent>> send(
+            Connections.Clients clients, URI uri, List<byte[]> body, @Nullable String token) {
+        if (token != null) {
+            secrets = secrets.and(token);
+        }
+        // A server may close an idle connection just as it is reused. That is no failure of the provider.
+        return post(clients.pooled(), uri, body, token)
+                .onErrorResume(
+                        failure -> reusedConnection && decoder == null && failure.getCause() instanceof IOException,
+                        failure -> post(clients.fresh(), uri, body, token));
+    }
+
+    private Flux<List<ModelEvent>> post(WebClient client, URI uri, List<byte[]> body, @Nullable String token) {
+        return client.post()
+                .uri(uri)
+                .headers(headers -> {
+                    provider.headers.forEach(headers::set);
+                    if (token != null) {
+                        headers.setBearerAuth(token);
+                    }
+                })
+                .body((request, context) -> write(request, body))
+                .exchangeToFlux(this::read);
+    }
+
+    private Mono<Void> write(ClientHttpRequest request, List<byte[]> body) {
+        Object nativeRequest = request.getNativeRequest();
+        if (nativeRequest instanceof ChannelOperations<?, ?> operations) {
+            watch(operations);
+        }
+        int length = body.stream().mapToInt(piece -> piece.length).sum();
+        request.getHeaders().setContentLength(length);
+        return request.writeWith(Mono.fromSupplier(() -> {
+            DataBuffer buffer = request.bufferFactory().allocateBuffer(length);
+            body.forEach(buffer::write);
+            return buffer;
+        }));
+    }
+
+    @SuppressWarnings({"FutureReturnValueIgnored", "ReferenceEquality"})
+    private void watch(ChannelOperations<?, ?> operations) {
+        Channel used = operations.channel();
+        channel = used;
+        reusedConnection = used.attr(USED).getAndSet(true) != null;
+        // On the event loop, and only while it still serves this call: once back in the pool it may serve another.
+        disconnect = () -> used.eventLoop().execute(() -> {
+            if (ChannelOperations.get(used) == operations) {
+                used.close();
+            }
+        });
+        if (cancelled) {
+            disconnect();
+        }
+    }
+
+    private Flux<List<ModelEvent>> read(ClientResponse response) {
+        ReplyDecoder reply = new ReplyDecoder(
+                provider.protocol,
+                response.statusCode().value(),
+                response.headers().asHttpHeaders(),
+                provider.maxReplySize);
+        decoder = reply;
+        return response.body((message, context) -> message.getBody())
+                .map(chunk -> {
+                    List<ModelEvent> events = reply.accept(chunk);
+                    if (reply.ended() && linger == null && channel != null) {
+                        var timer =
+                                channel.eventLoop().schedule(this::disconnect, LINGER_MILLIS, TimeUnit.MILLISECONDS);
+                        linger = () -> timer.cancel(false);
+                    }
+                    return events;
+                })
+                .takeUntil(events -> reply.failed());
+    }
+
+    private boolean hold(Throwable failure) {
+        // WebClient's own exceptions carry the request's headers.
+        Throwable cause =
+                failure instanceof WebClientException && failure.getCause() != null ? failure.getCause() : failure;
+        Throwable root = NestedExceptionUtils.getMostSpecificCause(cause);
+        if (cause instanceof ModelException known) {
+            broken = known;
+        } else if (failure instanceof WebClientException || cause instanceof IOException || decoder != null) {
+            boolean retryable = !(cause instanceof SSLException && root instanceof GeneralSecurityException);
+            String message = "The connection to " + provider.baseUrl + " failed: " + root;
+            broken = new ModelException(
+                    FailureReason.CONNECTION_FAILED, message, retryable, ModelException.Details.NONE, cause);
+        } else {
+            broken = new ModelException(
+                    FailureReason.INTERNAL, "The call failed: " + root, false, ModelException.Details.NONE, cause);
+        }
+        return true;
+    }
+
+    private Flux<ModelEvent> finish() {
+        leave();
+        if (linger != null) {
+            linger.dispose();
+        }
+        ReplyDecoder reply = decoder;
+        if (reply == null) {
+            return Flux.error(describe(Objects.requireNonNull(broken)));
+        }
+        List<ModelEvent> deltas = reply.flush(broken);
+        Flux<ModelEvent> last;
+        try {
+            last = Flux.just(reply.complete(provider.issuer, secrets));
+        } catch (ModelException e) {
+            last = Flux.error(describe(e));
+        }
+        return deltas.isEmpty() ? last : last.startWith(deltas);
+    }
+
+    /** The one way out for a failure: it gains the model's name and the response's details, and loses any secret. */
+    private ModelException describe(ModelException failure) {
+        ReplyDecoder reply = decoder;
+        ModelException.Details details = reply == null ? failure.details() : reply.details(failure.details(), secrets);
+        String message = secrets.redact(failure.getMessage());
+        if (message.length() > MAX_MESSAGE_LENGTH) {
+            message = message.substring(0, MAX_MESSAGE_LENGTH) + "...";
+        }
+        message = message.replaceAll("[\\p{Cntrl}\\s]+", " ");
+        if (Objects.equals(details.status(), 404)
+                && !provider.baseUrl.toString().equals(provider.protocol.vendorUrl())) {
+            message += " (If the model exists, check that " + provider.baseUrl + " speaks the protocol "
+                    + provider.protocol.name() + " and that base-url ends with the version, such as /v1.)";
+        }
+        return new ModelException(
+                failure.reason(),
+                model + ": " + message,
+                reply == null ? failure.retryable() : reply.retryable(failure),
+                details,
+                secrets.ifClean(failure.getCause()));
+    }
+
+    /** WebClient closes the connection itself, except that it drains a response whose headers are just arriving. */
+    private void cancel() {
+        cancelled = true;
+        if (leave()) {
+            disconnect();
+        }
+    }
+
+    private void disconnect() {
+        Runnable action = disconnect;
+        try {
+            if (action != null) {
+                action.run();
+            }
+        } catch (RejectedExecutionException e) {
+            // The provider was closed, and its connections with it.
+        }
+    }
+
+    private boolean leave() {
+        boolean first = entered.getAndSet(false);
+        if (first) {
+            provider.connections.leave();
+        }
+        return first;
+    }
+}

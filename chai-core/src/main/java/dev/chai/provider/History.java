@@ -1,0 +1,246 @@
+package dev.chai.provider;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.Message;
+import dev.chai.model.ModelException;
+import dev.chai.model.Part;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One run's messages, made valid for one model and encoded once each. They may come from any provider or from the
+ * caller, so this is the one place that repairs ids, pairing, arguments, empty texts and foreign state.
+ */
+final class History {
+
+    /** How many ids {@link #portableId} can make. */
+    static final long PORTABLE_IDS = 1L << 41;
+
+    private static final Message EMPTY_USER = Message.user("(no text)");
+    private static final Message BRIDGE = Message.assistant("Noted.");
+    private static final String NO_RESULT = "{\"error\":\"No result was recorded for this call.\"}";
+
+    private final RequestWriter writer;
+    private final String issuer;
+    private final List<Message> seen = new ArrayList<>();
+    private final List<byte[]> encoded = new ArrayList<>();
+    private final Set<String> callIds = new HashSet<>();
+    private Message.@Nullable Role lastWritten;
+    private long nextId;
+    private boolean unsignedTurn;
+
+    History(RequestWriter writer, String issuer) {
+        this.writer = writer;
+        this.issuer = issuer;
+    }
+
+    /** Nine letters and digits, which every provider accepts as a call id. */
+    static String portableId(long number) {
+        String digits = Long.toString(number, 36);
+        return "c" + "0".repeat(8 - digits.length()) + digits;
+    }
+
+    /** The history items of {@code messages}, of which only the new ones are encoded. */
+    List<byte[]> encode(List<Message> messages) {
+        if (!continues(messages)) {
+            reset();
+        }
+        try {
+            while (seen.size() < messages.size()) {
+                int start = seen.size();
+                int end = groupEnd(messages, start);
+                List<Message> group = messages.subList(start, end);
+                if (group.get(0).role() == Message.Role.USER) {
+                    user(group.get(0));
+                } else {
+                    step(group);
+                }
+                seen.addAll(group);
+            }
+        } catch (RuntimeException e) {
+            reset();
+            throw e;
+        }
+        return encoded;
+    }
+
+    /** Whether the turn in progress began with calls that carry no state of this provider. */
+    boolean unsignedTurn() {
+        return unsignedTurn;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Messages keep their identity within a run, and may be large.
+    private boolean continues(List<Message> messages) {
+        int count = seen.size();
+        if (messages.size() < count || (count > 0 && groupEnd(messages, count - 1) != count)) {
+            return false;
+        }
+        for (int i = 0; i < count; i++) {
+            if (seen.get(i) != messages.get(i)) {
+                return false;
+            }
+        }
+        return true;
+    }
+
+    private void reset() {
+        seen.clear();
+        encoded.clear();
+        callIds.clear();
+        lastWritten = null;
+        nextId = 0;
+        unsignedTurn = false;
+    }
+
+    /** A group is one user message, or one step: assistant messages and then their results. */
+    private static int groupEnd(List<Message> messages, int start) {
+        if (messages.get(start).role() == Message.Role.USER) {
+            return start + 1;
+        }
+        int end = start;
+        for (Message.Role role : List.of(Message.Role.ASSISTANT, Message.Role.TOOL)) {
+            while (end < messages.size() && messages.get(end).role() == role) {
+                end++;
+            }
+        }
+        return end;
+    }
+
+    private void user(Message message) {
+        List<Part> parts = new ArrayList<>();
+        for (Part part : message.parts()) {
+            if (part instanceof Part.Text text) {
+                if (!text.text().isBlank()) {
+                    parts.add(new Part.Text(text.text()));
+                }
+            } else if (part instanceof Part.Media) {
+                parts.add(part);
+            } else {
+                throw misplaced(part, message);
+            }
+        }
+        if (lastWritten == Message.Role.TOOL) {
+            // Mistral refuses a user message directly after results, and others take it as part of the open turn.
+            write(Message.Role.ASSISTANT, out -> writer.assistant(BRIDGE, out));
+        }
+        Message valid = parts.isEmpty() ? EMPTY_USER : new Message(Message.Role.USER, parts);
+        write(Message.Role.USER, out -> writer.user(valid, out));
+        unsignedTurn = false;
+    }
+
+    private void step(List<Message> group) {
+        List<Part> parts = new ArrayList<>();
+        Map<String, ArrayDeque<Part.ToolResult>> given = new LinkedHashMap<>();
+        for (Message message : group) {
+            for (Part part : message.parts()) {
+                if (part instanceof Part.Media
+                        || (part instanceof Part.ToolResult) != (message.role() == Message.Role.TOOL)) {
+                    throw misplaced(part, message);
+                } else if (part instanceof Part.ToolResult result) {
+                    given.computeIfAbsent(result.callId(), id -> new ArrayDeque<>(1))
+                            .add(result);
+                } else {
+                    parts.add(part);
+                }
+            }
+        }
+        List<Part> valid = new ArrayList<>(parts.size());
+        List<Part.ToolResult> results = new ArrayList<>();
+        for (Part part : parts) {
+            if (part instanceof Part.ToolCall call) {
+                String id = uniqueId(call.id());
+                valid.add(new Part.ToolCall(
+                        id, portableName(call.name()), asObject(call.arguments()), own(call.opaque())));
+                ArrayDeque<Part.ToolResult> candidates = given.get(call.id());
+                Part.ToolResult result = candidates == null ? null : candidates.poll();
+                results.add(new Part.ToolResult(
+                        id,
+                        portableName(call.name()),
+                        result == null ? NO_RESULT : result.content(),
+                        result == null || result.error()));
+            } else if (part instanceof Part.Text text && (!text.text().isBlank() || own(text.opaque()) != null)) {
+                valid.add(new Part.Text(text.text(), own(text.opaque())));
+            } else if (part instanceof Part.Reasoning reasoning && own(reasoning.opaque()) != null) {
+                valid.add(part);
+            }
+        }
+        assistant(new Message(Message.Role.ASSISTANT, valid), results);
+        // No provider accepts a result without its call, as after a trimmed history, so the model gets it as text.
+        given.values()
+                .forEach(orphans -> orphans.forEach(
+                        result -> user(Message.user("Result of tool " + result.name() + ": " + result.content()))));
+    }
+
+    private void assistant(Message message, List<Part.ToolResult> results) {
+        if (results.isEmpty() && message.text().isBlank()) {
+            return;
+        }
+        if (lastWritten == null) {
+            user(EMPTY_USER);
+        }
+        if (lastWritten == Message.Role.USER) {
+            unsignedTurn = !results.isEmpty() && message.parts().stream().noneMatch(Part.Reasoning.class::isInstance);
+        }
+        write(results.isEmpty() ? Message.Role.ASSISTANT : Message.Role.TOOL, out -> {
+            writer.assistant(message, out);
+            if (!results.isEmpty()) {
+                writer.results(message.toolCalls(), results, out);
+            }
+        });
+    }
+
+    private void write(Message.Role last, Consumer<JsonWriter> items) {
+        JsonWriter out = new JsonWriter();
+        items.accept(out);
+        encoded.add(out.toBytes());
+        lastWritten = last;
+    }
+
+    /** Replacements are counted rather than random, so a history encodes alike each time and stays in prompt caches. */
+    private String uniqueId(String id) {
+        String unique = id;
+        while (!writer.acceptsCallId(unique) || !callIds.add(unique)) {
+            unique = portableId(nextId++);
+        }
+        return unique;
+    }
+
+    private Part.@Nullable Opaque own(Part.@Nullable Opaque opaque) {
+        return opaque != null && opaque.issuer().equals(issuer) ? opaque : null;
+    }
+
+    /** A model can invent a name, such as {@code functions.lookup}, that its own provider then refuses in history. */
+    private static String portableName(String name) {
+        char[] letters = name.substring(0, Math.min(name.length(), 64)).toCharArray();
+        for (int i = 0; i < letters.length; i++) {
+            if (letters[i] > 'z' || !(Character.isLetterOrDigit(letters[i]) || letters[i] == '-')) {
+                letters[i] = '_';
+            }
+        }
+        return letters.length == 0 ? "_" : new String(letters);
+    }
+
+    /** Broken arguments are wrapped rather than dropped, so that the model can see its mistake. */
+    private static String asObject(String arguments) {
+        if (arguments.isBlank()) {
+            return "{}";
+        }
+        return JsonReader.isObject(arguments)
+                ? arguments
+                : Json.object().put("invalid_json", arguments).toString();
+    }
+
+    private static ModelException misplaced(Part part, Message message) {
+        return new ModelException(
+                FailureReason.INVALID_REQUEST,
+                "A " + message.role() + " message cannot hold a "
+                        + part.getClass().getSimpleName() + " part");
+    }
+}

@@ -1,0 +1,156 @@
+package dev.chai.provider;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.ModelException;
+import dev.chai.model.Usage;
+import java.time.Duration;
+import java.time.Instant;
+import java.time.ZonedDateTime;
+import java.time.format.DateTimeFormatter;
+import java.time.format.DateTimeParseException;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpHeaders;
+import tools.jackson.databind.JsonNode;
+
+/** The one classification of the errors that providers report, as a status or inside a 200. */
+final class ProviderError {
+
+    private static final Pattern NO_CREDIT = Pattern.compile(
+            "insufficient_quota|billing_error|billing_hard_limit|billing_not_active|credit balance is too low");
+    private static final Pattern BAD_KEY =
+            Pattern.compile("api_key_invalid|invalid_api_key|(incorrect|invalid) api key|api key (not valid|expired)");
+    private static final Pattern TOO_LONG = Pattern.compile("context_length_exceeded|exceed_context_size"
+            + "|prompt (is )?too long|max(imum)? (context|prompt|model) length|exceeds? (the )?context (window|limit)"
+            + "|exceeds the maximum number of tokens");
+    private static final Pattern FILTERED = Pattern.compile("content_filter|content_policy_violation");
+
+    /** The status that an error inside a 200 would have had, by its code or type. */
+    private static final Map<String, Integer> STATUS_BY_NAME = Map.of(
+            "invalid_request_error", 400,
+            "invalid_prompt", 400,
+            "authentication_error", 401,
+            "permission_error", 403,
+            "not_found_error", 404,
+            "request_too_large", 413,
+            "rate_limit_error", 429,
+            "rate_limit_exceeded", 429,
+            "too_many_requests", 429);
+
+    private ProviderError() {}
+
+    /** Classifies a body of any shape. The result still quotes the provider, so it must be redacted. */
+    static ModelException classify(int httpStatus, String body) {
+        JsonNode parsed = Json.treeOrMissing(body);
+        JsonNode root = parsed.isArray() ? parsed.path(0) : parsed;
+        JsonNode holder = root.path("response").isObject() ? root.path("response") : root;
+        JsonNode error = holder.path("error").isObject() ? holder.path("error") : holder;
+        String code = firstText(error.path("code"), error.path("type"), error.path("status"));
+        String type = firstText(error.path("type"));
+        String message = message(error, parsed.isMissingNode() ? body.strip() : parsed.toString());
+        int status = httpStatus >= 300 ? httpStatus : impliedStatus(error, code, type);
+
+        JsonNode details = error.path("details");
+        String words =
+                (code + ' ' + type + ' ' + details.findValues("reason") + ' ' + message).toLowerCase(Locale.ROOT);
+        FailureReason reason = reason(status, words, details);
+        String requestId = firstText(root.path("request_id"));
+        return new ModelException(
+                reason,
+                (httpStatus >= 300 ? "HTTP " + httpStatus : "The provider reported an error")
+                        + (status < 400 ? ", a redirect, which is never followed. Set base-url to its target" : "")
+                        + (message.isEmpty() ? "" : ": " + message),
+                reason == FailureReason.RATE_LIMITED || reason == FailureReason.PROVIDER_ERROR,
+                new ModelException.Details(
+                        httpStatus,
+                        code.isEmpty() ? null : code,
+                        requestId.isEmpty() ? null : requestId,
+                        delay(firstText(details.findPath("retryDelay")).replace("s", ""), 1000),
+                        Usage.UNKNOWN,
+                        ""),
+                null);
+    }
+
+    private static FailureReason reason(int status, String words, JsonNode details) {
+        if (status == 402 || NO_CREDIT.matcher(words).find() || (status == 429 && quotaIsSpent(details))) {
+            return FailureReason.QUOTA_EXHAUSTED;
+        }
+        if (status == 429) {
+            return FailureReason.RATE_LIMITED;
+        }
+        if (status == 401 || status == 403 || BAD_KEY.matcher(words).find()) {
+            return FailureReason.AUTHENTICATION;
+        }
+        if (status == 413 || TOO_LONG.matcher(words).find()) {
+            return FailureReason.CONTEXT_TOO_LONG;
+        }
+        if (FILTERED.matcher(words).find()) {
+            return FailureReason.REFUSED;
+        }
+        // Groq reports a model's malformed tool call as a 400, although another sample may well succeed.
+        boolean passing = status == 408 || status == 409 || status >= 500 || words.startsWith("tool_use_failed");
+        return passing ? FailureReason.PROVIDER_ERROR : FailureReason.INVALID_REQUEST;
+    }
+
+    /** Google's quotas for a day, and those of zero, do not come back within any retry. */
+    private static boolean quotaIsSpent(JsonNode details) {
+        return details.findValues("quotaId").toString().contains("PerDay")
+                || details.findValues("quotaValue").stream().anyMatch(value -> value.asInt(-1) == 0);
+    }
+
+    private static int impliedStatus(JsonNode error, String code, String type) {
+        for (String field : List.of("code", "status_code")) {
+            int number = error.path(field).asInt(0);
+            if (number >= 400 && number < 600) {
+                return number;
+            }
+        }
+        return STATUS_BY_NAME.getOrDefault(code, STATUS_BY_NAME.getOrDefault(type, 500));
+    }
+
+    private static String message(JsonNode error, String wholeBody) {
+        String message = firstText(error.path("message"), error.path("error"), error.path("detail"));
+        String upstream = firstText(error.path("metadata").path("raw"));
+        return (message.isEmpty() ? wholeBody : message) + (upstream.isEmpty() ? "" : " (" + upstream + ")");
+    }
+
+    private static String firstText(JsonNode... candidates) {
+        for (JsonNode candidate : candidates) {
+            if (candidate.isString() && !candidate.stringValue().isEmpty()) {
+                return candidate.stringValue();
+            }
+        }
+        return "";
+    }
+
+    /** The wait that the headers ask for, or null if none is above zero. */
+    static @Nullable Duration retryAfter(HttpHeaders headers) {
+        Duration exact = delay(headers.getFirst("retry-after-ms"), 1);
+        String value = headers.getFirst(HttpHeaders.RETRY_AFTER);
+        if (exact != null || value == null) {
+            return exact;
+        }
+        try {
+            ZonedDateTime date = ZonedDateTime.parse(value, DateTimeFormatter.RFC_1123_DATE_TIME);
+            return positive((double) Duration.between(Instant.now(), date).toMillis());
+        } catch (DateTimeParseException notADate) {
+            return delay(value, 1000);
+        }
+    }
+
+    private static @Nullable Duration delay(@Nullable String number, int unitMillis) {
+        try {
+            return number == null ? null : positive(Double.parseDouble(number) * unitMillis);
+        } catch (NumberFormatException e) {
+            return null;
+        }
+    }
+
+    private static @Nullable Duration positive(double millis) {
+        // The upper bound, some weeks, keeps arithmetic on deadlines from overflowing.
+        return millis > 0 ? Duration.ofMillis((long) Math.ceil(Math.min(millis, Integer.MAX_VALUE))) : null;
+    }
+}

@@ -1,0 +1,227 @@
+package dev.chai.provider;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelException;
+import java.time.Duration;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import org.jspecify.annotations.Nullable;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.http.HttpHeaders;
+import tools.jackson.core.JacksonException;
+import tools.jackson.core.exc.StreamConstraintsException;
+import tools.jackson.core.exc.UnexpectedEndOfInputException;
+
+/** Turns one HTTP response into events, and then into a whole reply or a failure. */
+final class ReplyDecoder {
+
+    private static final int MAX_ERROR_BODY = 64 * 1024;
+    private static final byte[] DONE = "[DONE]".getBytes(UTF_8);
+
+    private final Protocol protocol;
+    private final int status;
+    private final HttpHeaders headers;
+    private final int limit;
+    private final ReplyDraft draft;
+    private final ReplyReader reader;
+    private final @Nullable EventSplitter splitter;
+    private final Bytes body;
+    private @Nullable ModelException failure;
+    private boolean atEnd;
+
+    ReplyDecoder(Protocol protocol, int status, HttpHeaders headers, int limit) {
+        String type = String.valueOf(headers.getFirst(HttpHeaders.CONTENT_TYPE));
+        boolean streamed = status < 300 && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
+        this.protocol = protocol;
+        this.status = status;
+        this.headers = headers;
+        this.limit = limit;
+        this.draft = new ReplyDraft(streamed, limit);
+        this.reader = protocol.reader(draft);
+        this.splitter = streamed ? new EventSplitter(limit, this::event) : null;
+        this.body = new Bytes(limit);
+    }
+
+    /** Reads and releases a chunk. A failure waits for {@link #complete}, so the deltas before it are delivered. */
+    List<ModelEvent> accept(DataBuffer chunk) {
+        try {
+            if (failure == null && !draft.ended()) {
+                read(chunk);
+            }
+        } catch (ModelException e) {
+            failure = e;
+        } finally {
+            DataBufferUtils.release(chunk);
+        }
+        return draft.takeEvents();
+    }
+
+    private void read(DataBuffer chunk) {
+        if (splitter != null) {
+            splitter.accept(chunk);
+            return;
+        }
+        body.append(chunk);
+        if (status >= 300 && body.length > MAX_ERROR_BODY) {
+            throw errorStatus();
+        }
+        if (status < 300 && body.length > limit) {
+            throw ReplyDraft.tooLarge(limit);
+        }
+    }
+
+    /** Whether the rest of the response is of no use. */
+    boolean failed() {
+        return failure != null;
+    }
+
+    /** Whether the stream's last event has come. */
+    boolean ended() {
+        return draft.ended();
+    }
+
+    /**
+     * Reads what is left when the response is over, and gives its last deltas.
+     *
+     * @param broken why the connection broke, or null if the response ended properly
+     */
+    List<ModelEvent> flush(@Nullable ModelException broken) {
+        atEnd = true;
+        try {
+            if (failure == null) {
+                readRest(broken);
+                reader.flush();
+            }
+        } catch (ModelException e) {
+            failure = e;
+        } catch (JacksonException e) {
+            failure = new ModelException(FailureReason.INVALID_REPLY, "The reply holds JSON that cannot be read");
+        }
+        return draft.takeEvents();
+    }
+
+    private void readRest(@Nullable ModelException broken) {
+        if (status >= 300) {
+            throw errorStatus();
+        }
+        if (draft.ended()) {
+            return;
+        }
+        if (broken != null) {
+            throw broken;
+        }
+        if (splitter != null) {
+            splitter.flush();
+        } else if (body.length > 0) {
+            parse(body.array, 0, body.length);
+        }
+        if (!draft.whole()) {
+            throw splitter != null || body.length == 0 ? endedEarly() : notProtocol(body.array, 0, body.length);
+        }
+    }
+
+    /** The whole reply, after {@link #flush}. It throws a failure that {@link #details} has yet to describe. */
+    ModelEvent.Completed complete(String issuer, Secrets secrets) {
+        if (failure != null) {
+            throw failure;
+        }
+        return new ModelEvent.Completed(
+                draft.toMessage(issuer),
+                draft.usage(),
+                secrets.redactIfPresent(draft.finishReason()),
+                secrets.redactIfPresent(requestId(null)));
+    }
+
+    /** What a failure already tells, with what the rest of the response adds. */
+    ModelException.Details details(ModelException.Details known, Secrets secrets) {
+        Duration retryAfter = ProviderError.retryAfter(headers);
+        return new ModelException.Details(
+                status,
+                secrets.redactIfPresent(known.code() != null ? known.code() : draft.finishReason()),
+                secrets.redactIfPresent(requestId(known.requestId())),
+                retryAfter != null ? retryAfter : known.retryAfter(),
+                draft.usage(),
+                secrets.redact(draft.partialText()));
+    }
+
+    /** Whether to send again. With an error status the server may say so itself, but credit never returns by waiting. */
+    boolean retryable(ModelException e) {
+        String advice = status < 400 ? null : headers.getFirst("x-should-retry");
+        return e.reason() != FailureReason.QUOTA_EXHAUSTED
+                && ("true".equals(advice) || (!"false".equals(advice) && e.retryable()));
+    }
+
+    private @Nullable String requestId(@Nullable String inErrorBody) {
+        for (String name : List.of("x-request-id", "request-id", "apim-request-id")) {
+            String id = headers.getFirst(name);
+            if (id != null) {
+                return id;
+            }
+        }
+        return inErrorBody != null ? inErrorBody : draft.responseId();
+    }
+
+    private void event(byte[] bytes, int offset, int length, boolean namedError) {
+        if (draft.ended()) {
+            return;
+        }
+        if (namedError) {
+            throw ProviderError.classify(status, new String(bytes, offset, length, UTF_8));
+        }
+        if (length >= DONE.length && Arrays.equals(bytes, offset, offset + DONE.length, DONE, 0, DONE.length)) {
+            reader.done();
+            if (!draft.whole()) {
+                throw endedEarly();
+            }
+            draft.end();
+        } else {
+            parse(bytes, offset, length);
+        }
+    }
+
+    private void parse(byte[] bytes, int offset, int length) {
+        try (JsonReader json = new JsonReader(bytes, offset, length)) {
+            if (json.isArray()) {
+                json.items().forEach(position -> reader.read(json));
+            } else {
+                reader.read(json);
+            }
+        } catch (StreamConstraintsException e) {
+            throw new ModelException(
+                    FailureReason.INVALID_REPLY,
+                    "The reply's JSON is nested more than " + JsonReader.MAX_DEPTH
+                            + " deep, or is too complex to read");
+        } catch (JacksonException e) {
+            // Jackson's message is left out: it can quote part of a key, which redaction would not recognise.
+            boolean cut = splitter != null
+                    || e instanceof UnexpectedEndOfInputException
+                    || (bytes[offset] == '{' && bytes[offset + length - 1] != '}');
+            throw atEnd && cut ? endedEarly() : notProtocol(bytes, offset, length);
+        }
+    }
+
+    private ModelException errorStatus() {
+        return ProviderError.classify(status, new String(body.array, 0, body.length, UTF_8));
+    }
+
+    private ModelException notProtocol(byte[] bytes, int offset, int length) {
+        return new ModelException(
+                FailureReason.INVALID_REPLY,
+                "The reply does not follow the " + protocol.name() + " protocol: "
+                        + new String(bytes, offset, Math.min(length, MAX_ERROR_BODY), UTF_8));
+    }
+
+    private static ModelException endedEarly() {
+        return new ModelException(
+                FailureReason.CONNECTION_FAILED,
+                "The reply ended before it was complete",
+                true,
+                ModelException.Details.NONE,
+                null);
+    }
+}

@@ -1,0 +1,195 @@
+package dev.chai.provider;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.Message;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelException;
+import dev.chai.model.Part;
+import dev.chai.model.Usage;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+
+/** A reply while it is read: its parts, usage and ending, kept within the size limit. */
+public final class ReplyDraft {
+
+    /** What a part costs beside its text, so that endless empty parts reach the limit too. */
+    private static final int BLOCK_COST = 256;
+
+    private static final ModelEvent PROGRESS = new ModelEvent.Progress();
+
+    private final boolean streamed;
+    private final int limit;
+    private final List<Block> blocks = new ArrayList<>(2);
+    private final Map<Long, Block> byPosition = new HashMap<>(4);
+    private List<ModelEvent> events = new ArrayList<>();
+    private long size;
+    private Usage usage = Usage.UNKNOWN;
+    private @Nullable String finishReason;
+    private @Nullable String responseId;
+    private @Nullable ModelException shortfall;
+    private boolean whole;
+    private boolean ended;
+
+    ReplyDraft(boolean streamed, int limit) {
+        this.streamed = streamed;
+        this.limit = limit;
+    }
+
+    /** Whether the reply is an event stream. */
+    public boolean streamed() {
+        return streamed;
+    }
+
+    /** Starts a part after all others. */
+    public Block add(Block.Kind kind) {
+        charge(BLOCK_COST);
+        Block block = new Block(this, kind);
+        blocks.add(block);
+        return block;
+    }
+
+    /** The part of this kind at a position that the protocol numbers, started on first use. */
+    @SuppressWarnings("EnumOrdinal") // Only a key within this reply.
+    public Block at(int position, Block.Kind kind) {
+        long key = position * 4L + kind.ordinal();
+        Block block = byPosition.get(key);
+        if (block == null) {
+            block = add(kind);
+            byPosition.put(key, block);
+        }
+        return block;
+    }
+
+    /** Counts content that a reader holds itself toward the size limit, and reports progress. */
+    public void hold(String content) {
+        received(Block.Kind.HIDDEN, content);
+    }
+
+    public void usage(Usage latest) {
+        usage = latest;
+    }
+
+    /** The reply's own id, which stands in where no header names the request. */
+    public void responseId(String id) {
+        responseId = id;
+    }
+
+    /** The model has stopped, for this reason if it is not empty. More events, such as usage, may follow. */
+    public void finish(String reason) {
+        whole = true;
+        finishReason = reason.isEmpty() ? finishReason : reason;
+    }
+
+    /** The stream's last event has come. */
+    public void end() {
+        ended = true;
+    }
+
+    /** The reply stopped at the output limit. */
+    public void truncated() {
+        fallsShort(
+                FailureReason.OUTPUT_TRUNCATED,
+                false,
+                "The reply was cut off at the output token limit. Raise max-output-tokens, or ask for less");
+    }
+
+    /** The model or a filter declined, with an explanation that may be empty. */
+    public void refused(String why) {
+        fallsShort(FailureReason.REFUSED, false, "The model declined to answer" + (why.isEmpty() ? "" : ": " + why));
+    }
+
+    /** The reply is not an answer. It is still read to its end, for its usage. */
+    public void fallsShort(FailureReason reason, boolean retryable, String message) {
+        shortfall = new ModelException(reason, message, retryable, ModelException.Details.NONE, null);
+    }
+
+    void received(Block.Kind kind, String content) {
+        charge(content.length());
+        if (!streamed) {
+            return;
+        }
+        if (kind == Block.Kind.TEXT) {
+            events.add(new ModelEvent.TextDelta(content));
+        } else if (kind == Block.Kind.REASONING) {
+            events.add(new ModelEvent.ReasoningDelta(content));
+        } else if (events.isEmpty() || !(events.get(events.size() - 1) instanceof ModelEvent.Progress)) {
+            events.add(PROGRESS);
+        }
+    }
+
+    private void charge(int amount) {
+        size += amount;
+        if (size > limit) {
+            throw tooLarge(limit);
+        }
+    }
+
+    static ModelException tooLarge(int limit) {
+        return new ModelException(
+                FailureReason.INVALID_REPLY, "The reply is larger than max-reply-size, which is " + limit + " bytes");
+    }
+
+    /** The events since the last call. */
+    List<ModelEvent> takeEvents() {
+        if (events.isEmpty()) {
+            return List.of();
+        }
+        List<ModelEvent> taken = events;
+        events = new ArrayList<>();
+        return taken;
+    }
+
+    boolean whole() {
+        return whole;
+    }
+
+    boolean ended() {
+        return ended;
+    }
+
+    Usage usage() {
+        return usage;
+    }
+
+    @Nullable
+    String finishReason() {
+        return finishReason;
+    }
+
+    @Nullable
+    String responseId() {
+        return responseId;
+    }
+
+    /** The answer text so far. A reply past the limit gives none, since joining it would double its memory. */
+    String partialText() {
+        return size > limit
+                ? ""
+                : blocks.stream()
+                        .filter(block -> block.kind() == Block.Kind.TEXT)
+                        .map(Block::content)
+                        .collect(Collectors.joining());
+    }
+
+    /** The finished message. It throws if the reply fell short. */
+    Message toMessage(String issuer) {
+        if (shortfall != null) {
+            throw shortfall;
+        }
+        List<Part> parts = new ArrayList<>(blocks.size());
+        Set<String> callIds = new HashSet<>();
+        for (Block block : blocks) {
+            Part part = block.toPart(issuer, callIds);
+            if (part != null) {
+                parts.add(part);
+            }
+        }
+        return new Message(Message.Role.ASSISTANT, parts);
+    }
+}

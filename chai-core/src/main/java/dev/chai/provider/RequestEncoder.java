@@ -1,0 +1,111 @@
+package dev.chai.provider;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.chai.model.ModelRequest;
+import dev.chai.model.ToolSpec;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ConcurrentLruCache;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Assembles one model's requests from pieces that are each encoded once: settings, tools and messages. */
+final class RequestEncoder {
+
+    private static final byte[] COMMA = {','};
+    private static final byte[] CLOSE_ARRAY = {']'};
+    private static final byte[] CLOSE_OBJECT = {'}'};
+
+    /** The request up to its first message, and whether an item, such as a system message, is already in the array. */
+    private static final class Opening {
+        final byte[] bytes;
+        final boolean hasItem;
+
+        Opening(String text) {
+            this.bytes = text.getBytes(UTF_8);
+            this.hasItem = !text.endsWith("[");
+        }
+    }
+
+    /** The {@code tools} field with the comma before it, or nothing. */
+    private static final class Tools {
+        final List<ToolSpec> source;
+        final byte[] bytes;
+
+        Tools(List<ToolSpec> source, ArrayNode declarations) {
+            this.source = source;
+            this.bytes = (declarations.isEmpty() ? "" : ",\"tools\":" + declarations).getBytes(UTF_8);
+        }
+    }
+
+    private final RequestWriter writer;
+    private final String historyField;
+    private final String issuer;
+    private final @Nullable JsonNode extraBody;
+    private final ConcurrentLruCache<RequestSettings, Opening> openings = new ConcurrentLruCache<>(16, this::opening);
+    private volatile @Nullable Tools tools;
+
+    RequestEncoder(RequestWriter writer, String historyField, String issuer, @Nullable JsonNode extraBody) {
+        this.writer = writer;
+        this.historyField = historyField;
+        this.issuer = issuer;
+        this.extraBody = extraBody;
+    }
+
+    /** The body, as pieces to be sent one after another. They are shared, so nobody may change them. */
+    List<byte[]> encode(ModelRequest request) {
+        History history = request.memo().of(this, () -> new History(writer, issuer));
+        // A run's calls come one at a time, but nothing stops a caller from subscribing to one request twice.
+        synchronized (history) {
+            List<byte[]> messages = history.encode(request.messages());
+            Opening opening = openings.get(new RequestSettings(
+                    request.instructions(),
+                    request.tools().isEmpty() ? null : request.toolChoice(),
+                    request.options(),
+                    request.outputSchema(),
+                    request.streamed(),
+                    history.unsignedTurn()));
+            List<byte[]> pieces = new ArrayList<>(messages.size() * 2 + 4);
+            pieces.add(opening.bytes);
+            for (byte[] message : messages) {
+                if (opening.hasItem || pieces.size() > 1) {
+                    pieces.add(COMMA);
+                }
+                pieces.add(message);
+            }
+            Collections.addAll(pieces, CLOSE_ARRAY, tools(request.tools()), CLOSE_OBJECT);
+            return pieces;
+        }
+    }
+
+    private Opening opening(RequestSettings settings) {
+        ObjectNode body = writer.settings(settings);
+        if (extraBody != null) {
+            Json.merge(body, extraBody);
+            body.remove("tools");
+        }
+        // The history goes last, so that cutting off "]}" leaves its array open.
+        JsonNode leading = body.remove(historyField);
+        String text =
+                body.set(historyField, leading == null ? Json.array() : leading).toString();
+        return new Opening(text.substring(0, text.length() - 2));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // An agent passes the same list on every call.
+    private byte[] tools(List<ToolSpec> specs) {
+        Tools known = tools;
+        if (known == null || known.source != specs) {
+            ArrayNode declarations = specs.isEmpty() ? Json.array() : writer.tools(specs);
+            if (extraBody != null) {
+                extraBody.path("tools").forEach(declarations::add);
+            }
+            known = new Tools(specs, declarations);
+            tools = known;
+        }
+        return known.bytes;
+    }
+}

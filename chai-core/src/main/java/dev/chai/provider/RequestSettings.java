@@ -1,0 +1,31 @@
+package dev.chai.provider;
+
+import dev.chai.model.ModelOptions;
+import dev.chai.model.ToolChoice;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A request apart from its tools and messages. Equal settings are encoded once.
+ *
+ * @param toolChoice null when there are no tools
+ * @param unsignedTurn whether the turn in progress began with tool calls that carry no state of this provider
+ */
+public record RequestSettings(
+        @Nullable String instructions,
+        @Nullable ToolChoice toolChoice,
+        ModelOptions options,
+        @Nullable String outputSchema,
+        boolean streamed,
+        boolean unsignedTurn) {
+
+    /** The system prompt, or null for none. It asks for the output schema unless the request has that elsewhere. */
+    public @Nullable String systemPrompt(boolean schemaSentNatively) {
+        String own = instructions == null || instructions.isBlank() ? null : instructions;
+        if (outputSchema == null || schemaSentNatively) {
+            return own;
+        }
+        return (own == null ? "" : own + "\n\n")
+                + "Give your final answer as one JSON object, with no other text and no code fence."
+                + " It must match this JSON Schema:\n" + outputSchema;
+    }
+}

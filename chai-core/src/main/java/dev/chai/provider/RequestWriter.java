@@ -1,0 +1,33 @@
+package dev.chai.provider;
+
+import dev.chai.model.Message;
+import dev.chai.model.Part;
+import dev.chai.model.ToolSpec;
+import java.util.List;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Writes the pieces of one protocol's requests. The messages it gets are already valid: none is empty, each call has a
+ * unique id, an object as arguments and one result, and all opaque state is this provider's own.
+ */
+public interface RequestWriter {
+
+    /** The request without tools and messages. Items in its history field come before the messages. */
+    ObjectNode settings(RequestSettings settings);
+
+    /** The request's {@code tools}, for a list that is not empty. */
+    ArrayNode tools(List<ToolSpec> tools);
+
+    /** Whether a call may keep this id. Nine letters and digits must always be accepted. */
+    boolean acceptsCallId(String id);
+
+    /** Writes the history items for a user's text and media. */
+    void user(Message message, JsonWriter out);
+
+    /** Writes the history items for a model's text, reasoning and calls. */
+    void assistant(Message message, JsonWriter out);
+
+    /** Writes the history items for the results of {@code calls}, which are in the same order. */
+    void results(List<Part.ToolCall> calls, List<Part.ToolResult> results, JsonWriter out);
+}

@@ -1,0 +1,188 @@
+package dev.chai.provider.openai;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.Message;
+import dev.chai.model.ModelException;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import dev.chai.model.ToolSpec;
+import dev.chai.provider.Json;
+import dev.chai.provider.JsonWriter;
+import dev.chai.provider.RequestSettings;
+import dev.chai.provider.RequestWriter;
+import dev.chai.provider.Target;
+import java.util.List;
+import java.util.Objects;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Writes Chat Completions requests. It sends only what was set, since some servers refuse fields they do not know. */
+final class ChatWriter implements RequestWriter {
+
+    /** The opaque state of reasoning whose text goes back in this field. Any other is {@code reasoning_details}. */
+    static final String REASONING_CONTENT = "reasoning_content";
+
+    private static final Pattern MISTRAL_ID = Pattern.compile("[a-zA-Z0-9]{9}");
+    private static final String UNSIGNED_CALL =
+            "{\"google\":{\"thought_signature\":\"skip_thought_signature_validator\"}}";
+
+    private final Target target;
+    private final String outputLimitField;
+    private final boolean mistral;
+    private final boolean deepSeek;
+    private final boolean gemini;
+
+    ChatWriter(Target target, @Nullable String outputLimitField) {
+        this.target = target;
+        this.mistral = target.hostedAt("mistral.ai") || target.modelMatches("(mis|mix|code|dev|minis|magis|pix)s?tral");
+        this.deepSeek = target.hostedAt("deepseek.com") || target.modelMatches("^deepseek-(chat|reasoner|v4)");
+        this.gemini = target.hostedAt("googleapis.com") && target.modelMatches("gemini");
+        boolean openAi = target.hostedAt("openai.com")
+                || (target.hostedAt("azure.com") && !mistral)
+                || target.modelMatches(OpenAi.REASONING_MODELS);
+        this.outputLimitField =
+                Objects.requireNonNullElse(outputLimitField, openAi ? "max_completion_tokens" : "max_tokens");
+    }
+
+    @Override
+    public ObjectNode settings(RequestSettings settings) {
+        ObjectNode body = Json.object().put("model", target.model());
+        if (settings.streamed()) {
+            body.put("stream", true).putObject("stream_options").put("include_usage", true);
+        }
+        ModelOptions options = settings.options();
+        if (options.temperature() != null) {
+            body.put("temperature", options.temperature());
+        }
+        if (options.maxOutputTokens() != null) {
+            body.put(outputLimitField, options.maxOutputTokens());
+        }
+        if (options.reasoning() != null) {
+            body.put("reasoning_effort", OpenAi.effort(options.reasoning()));
+        }
+        ToolChoice choice = settings.toolChoice();
+        if (choice != null && choice.tool() != null) {
+            body.putObject("tool_choice")
+                    .put("type", "function")
+                    .putObject("function")
+                    .put("name", choice.tool());
+        } else if (choice != null && choice.mode() != ToolChoice.Mode.AUTO) {
+            body.put("tool_choice", OpenAi.lowerCase(choice.mode()));
+        }
+        ObjectNode format = OpenAi.outputFormat(target, settings);
+        if (format != null) {
+            body.putObject("response_format").put("type", "json_schema").set("json_schema", format);
+        }
+        String system = settings.systemPrompt(format != null);
+        if (system != null) {
+            body.putArray("messages").addObject().put("role", "system").put("content", system);
+        }
+        return body;
+    }
+
+    @Override
+    public ArrayNode tools(List<ToolSpec> tools) {
+        ArrayNode all = Json.array();
+        tools.forEach(tool -> all.addObject().put("type", "function").set("function", OpenAi.function(tool)));
+        return all;
+    }
+
+    @Override
+    public boolean acceptsCallId(String id) {
+        return mistral ? MISTRAL_ID.matcher(id).matches() : !id.isEmpty() && id.length() <= 40;
+    }
+
+    @Override
+    public void user(Message message, JsonWriter out) {
+        out.object().field("role", "user");
+        if (message.parts().size() == 1 && message.parts().get(0) instanceof Part.Text only) {
+            out.field("content", only.text()).end();
+            return;
+        }
+        out.array("content");
+        for (Part part : message.parts()) {
+            if (part instanceof Part.Text text) {
+                out.object().field("type", "text").field("text", text.text()).end();
+            } else if (part instanceof Part.Media media) {
+                media(media, out);
+            }
+        }
+        out.end().end();
+    }
+
+    private void media(Part.Media media, JsonWriter out) {
+        if (media.mediaType().startsWith("image/")) {
+            out.object().field("type", "image_url").object("image_url").field("url", OpenAi.url(media));
+        } else if (media.data() != null || target.hostedAt("openrouter.ai")) {
+            out.object().field("type", "file").object("file");
+            out.field("filename", "document.pdf").field("file_data", OpenAi.url(media));
+        } else {
+            throw new ModelException(
+                    FailureReason.INVALID_REQUEST,
+                    "The openai-chat protocol takes no PDF by URL. Pass its bytes, or use openai-responses");
+        }
+        out.end().end();
+    }
+
+    @Override
+    public void assistant(Message message, JsonWriter out) {
+        String reasoning = deepSeek ? "" : null;
+        String details = null;
+        for (Part part : message.parts()) {
+            if (part instanceof Part.Reasoning thought && thought.opaque() != null) {
+                if (thought.opaque().data().equals(REASONING_CONTENT)) {
+                    reasoning = thought.text();
+                } else {
+                    details = thought.opaque().data();
+                }
+            }
+        }
+        String text = message.text();
+        out.object().field("role", "assistant").field(REASONING_CONTENT, reasoning);
+        if (text.isEmpty()) {
+            out.raw("content", "null");
+        } else {
+            out.field("content", text);
+        }
+        if (details != null) {
+            out.raw("reasoning_details", details);
+        }
+        List<Part.ToolCall> calls = message.toolCalls();
+        if (!calls.isEmpty()) {
+            out.array("tool_calls");
+            for (int i = 0; i < calls.size(); i++) {
+                call(calls.get(i), i == 0, out);
+            }
+            out.end();
+        }
+        out.end();
+    }
+
+    private void call(Part.ToolCall call, boolean first, JsonWriter out) {
+        out.object().field("id", call.id()).field("type", "function");
+        out.object("function")
+                .field("name", call.name())
+                .field("arguments", call.arguments())
+                .end();
+        if (call.opaque() != null) {
+            out.raw("extra_content", call.opaque().data());
+        } else if (gemini && first) {
+            out.raw("extra_content", UNSIGNED_CALL);
+        }
+        out.end();
+    }
+
+    @Override
+    public void results(List<Part.ToolCall> calls, List<Part.ToolResult> results, JsonWriter out) {
+        for (Part.ToolResult result : results) {
+            out.object()
+                    .field("role", "tool")
+                    .field("tool_call_id", result.callId())
+                    .field("content", result.content())
+                    .end();
+        }
+    }
+}

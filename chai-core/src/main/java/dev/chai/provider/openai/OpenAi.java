@@ -1,0 +1,121 @@
+package dev.chai.provider.openai;
+
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolSpec;
+import dev.chai.model.Usage;
+import dev.chai.provider.Json;
+import dev.chai.provider.JsonReader;
+import dev.chai.provider.ReplyDraft;
+import dev.chai.provider.RequestSettings;
+import dev.chai.provider.SchemaDialect;
+import dev.chai.provider.Target;
+import java.net.URI;
+import java.util.Base64;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
+
+/** What OpenAI's two protocols have in common. */
+final class OpenAi {
+
+    static final String URL = "https://api.openai.com/v1";
+
+    /** The names of OpenAI's reasoning models, also behind a gateway's prefix. */
+    static final String REASONING_MODELS = "(^|/)(o\\d|gpt-[5-9]|codex)";
+
+    private static final SchemaDialect STRICT = new SchemaDialect(
+            Set.of("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems"),
+            SchemaDialect.COMMON_FORMATS,
+            Set.of(SchemaDialect.Rule.CLOSED, SchemaDialect.Rule.ALL_REQUIRED));
+
+    private OpenAi() {}
+
+    static Map<String, String> headers(URI baseUrl, @Nullable String apiKey) {
+        if (apiKey == null) {
+            return Map.of();
+        }
+        return Target.hostedAt(baseUrl, "azure.com")
+                ? Map.of("api-key", apiKey)
+                : Map.of("Authorization", "Bearer " + apiKey);
+    }
+
+    static ObjectNode function(ToolSpec tool) {
+        return Json.object()
+                .put("name", tool.name())
+                .put("description", tool.description())
+                .set("parameters", SchemaDialect.LENIENT.input(tool));
+    }
+
+    /** The answer's format: strict where the schema allows it, or null if the schema goes in the instructions. */
+    static @Nullable ObjectNode outputFormat(Target target, RequestSettings settings) {
+        // DeepSeek has no schema mode. Groq refuses one beside tools, and with one Ollama can call no tool.
+        boolean toolsForbidIt = target.hostedAt("groq.com") || target.baseUrl().getPort() == 11434;
+        boolean available = !target.hostedAt("deepseek.com") && !(toolsForbidIt && settings.toolChoice() != null);
+        String schema = settings.outputSchema();
+        if (schema == null || !target.usesSchemaMode(available)) {
+            return null;
+        }
+        ObjectNode strict = STRICT.translate(schema);
+        return Json.object()
+                .put("name", "answer")
+                .put("strict", strict != null)
+                .set("schema", strict != null ? strict : SchemaDialect.LENIENT.translate(schema));
+    }
+
+    static String effort(ModelOptions.Reasoning reasoning) {
+        return reasoning == ModelOptions.Reasoning.MAX ? "xhigh" : lowerCase(reasoning);
+    }
+
+    static String lowerCase(Enum<?> value) {
+        return value.name().toLowerCase(Locale.ROOT);
+    }
+
+    /** The media's URL, or a data URL of its bytes. */
+    static String url(Part.Media media) {
+        byte[] data = media.data();
+        return data == null
+                ? String.valueOf(media.url())
+                : "data:" + media.mediaType() + ";base64," + Base64.getEncoder().encodeToString(data);
+    }
+
+    /** Reads a usage object of either protocol into the reply. */
+    static void readUsage(JsonReader json, ReplyDraft reply) {
+        Long input = null;
+        Long output = null;
+        Long total = null;
+        Long cacheRead = null;
+        Long cacheWrite = null;
+        Long reasoning = null;
+        for (String field : json.fields()) {
+            switch (field) {
+                case "prompt_tokens", "input_tokens" -> input = json.count(input);
+                case "completion_tokens", "output_tokens" -> output = json.count(output);
+                case "total_tokens" -> total = json.count(null);
+                case "prompt_cache_hit_tokens" -> cacheRead = json.count(cacheRead);
+                case "completion_tokens_details", "output_tokens_details" ->
+                    reasoning = json.count("reasoning_tokens", reasoning);
+                case "prompt_tokens_details", "input_tokens_details" -> {
+                    for (String detail : json.fields()) {
+                        switch (detail) {
+                            case "cached_tokens" -> cacheRead = json.count(cacheRead);
+                            case "cache_write_tokens" -> cacheWrite = json.count(cacheWrite);
+                            default -> {}
+                        }
+                    }
+                }
+                default -> {}
+            }
+        }
+        if (input != null && output != null && total != null && total - input > output) {
+            // xAI and Gemini count reasoning in the total alone.
+            reasoning = reasoning != null ? reasoning : Long.valueOf(total - input - output);
+            output = total - input;
+        }
+        if (input != null || output != null) {
+            reply.usage(new Usage(input, output, cacheRead, cacheWrite, reasoning));
+        }
+    }
+}

@@ -1,0 +1,67 @@
+package dev.chai.provider.openai;
+
+import dev.chai.provider.Protocol;
+import dev.chai.provider.ReplyDraft;
+import dev.chai.provider.ReplyReader;
+import dev.chai.provider.RequestWriter;
+import dev.chai.provider.Target;
+import java.net.URI;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
+
+/**
+ * The {@code openai-chat} protocol: Chat Completions, as OpenAI, Azure, Ollama, vLLM, Groq, Mistral, DeepSeek and
+ * OpenRouter speak it.
+ *
+ * @param outputLimitField {@code max_completion_tokens} or {@code max_tokens}. Null picks the first for OpenAI, Azure
+ *     and OpenAI's reasoning models, and the second elsewhere.
+ */
+public record OpenAiChat(@Nullable String outputLimitField) implements Protocol {
+
+    public OpenAiChat {
+        Assert.isTrue(
+                outputLimitField == null || outputLimitField.matches("max_(completion_)?tokens"),
+                () -> "output-limit-field must be max_completion_tokens or max_tokens, but is " + outputLimitField);
+    }
+
+    /** The protocol with its default settings. */
+    public OpenAiChat() {
+        this(null);
+    }
+
+    @Override
+    public String name() {
+        return "openai-chat";
+    }
+
+    @Override
+    public String vendorUrl() {
+        return OpenAi.URL;
+    }
+
+    @Override
+    public String path(String model, boolean streamed) {
+        return "/chat/completions";
+    }
+
+    @Override
+    public Map<String, String> headers(URI baseUrl, @Nullable String apiKey) {
+        return OpenAi.headers(baseUrl, apiKey);
+    }
+
+    @Override
+    public String historyField() {
+        return "messages";
+    }
+
+    @Override
+    public RequestWriter writer(Target target) {
+        return new ChatWriter(target, outputLimitField);
+    }
+
+    @Override
+    public ReplyReader reader(ReplyDraft reply) {
+        return new ChatReader(reply);
+    }
+}
