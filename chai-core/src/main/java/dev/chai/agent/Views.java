@@ -68,7 +68,7 @@ final class Views {
     }
 
     static Flux<RunEvent> events(Launch<?> launch) {
-        return Flux.push(sink -> {
+        return Flux.create(sink -> {
             Run<?> run = launch.create(sink.contextView(), true, new Outbox(sink));
             sink.onCancel(() -> run.cancel("its subscriber"));
             run.start();

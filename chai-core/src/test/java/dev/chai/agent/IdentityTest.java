@@ -1,0 +1,100 @@
+package dev.chai.agent;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.chai.Rig;
+import dev.chai.test.Reply;
+import dev.chai.tool.ChaiTool;
+import dev.chai.tool.ToolExecutor;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.AutoClose;
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.slf4j.MDC;
+import org.springframework.security.authentication.TestingAuthenticationToken;
+import org.springframework.security.core.Authentication;
+import org.springframework.security.core.context.ReactiveSecurityContextHolder;
+import org.springframework.security.core.context.SecurityContextHolder;
+import org.springframework.transaction.reactive.TransactionContextManager;
+import reactor.core.publisher.Mono;
+
+class IdentityTest {
+
+    @AutoClose
+    final Rig rig = new Rig();
+
+    @AutoClose
+    final ToolExecutor oneThread = new ToolExecutor(1, 10, false);
+
+    Agent agent;
+
+    static class Mirror {
+        @ChaiTool
+        String blocking() {
+            Authentication user = SecurityContextHolder.getContext().getAuthentication();
+            String seen = (user == null ? "nobody" : user.getName()) + " " + MDC.get("request") + " " + MDC.get("left");
+            MDC.put("left", "behind");
+            SecurityContextHolder.getContext().setAuthentication(user("intruder"));
+            return seen;
+        }
+
+        @ChaiTool
+        Mono<String> reactive() {
+            return ReactiveSecurityContextHolder.getContext()
+                    .map(context -> context.getAuthentication().getName())
+                    .defaultIfEmpty("nobody");
+        }
+
+        @ChaiTool
+        Mono<Boolean> inTransaction() {
+            return TransactionContextManager.currentContext().hasElement().onErrorReturn(false);
+        }
+    }
+
+    @BeforeEach
+    void script() {
+        agent = rig.agent().toolExecutor(oneThread).tools(new Mirror()).build();
+        rig.fake.respond(request -> request.latestToolResults().isEmpty()
+                ? Reply.toolCall("blocking", "{}").andToolCall("reactive", "{}").andToolCall("inTransaction", "{}")
+                : Reply.text(request.latestToolResults().stream()
+                        .map(result -> result.content())
+                        .toList()
+                        .toString()));
+    }
+
+    @AfterEach
+    void signOut() {
+        SecurityContextHolder.clearContext();
+        MDC.clear();
+    }
+
+    @Test
+    void eachCallerSeesOnlyItsOwnIdentityOnASharedThread() {
+        for (String name : new String[] {"first", "second"}) {
+            SecurityContextHolder.getContext().setAuthentication(user(name));
+            MDC.put("request", "r-" + name);
+
+            assertThat(agent.generate("Who?").text()).isEqualTo("[%s r-%s null, %s, false]", name, name, name);
+            assertThat(SecurityContextHolder.getContext().getAuthentication().getName())
+                    .isEqualTo(name);
+            signOut();
+        }
+
+        assertThat(agent.generate("Who?").text()).isEqualTo("[nobody null null, nobody, false]");
+    }
+
+    @Test
+    void aReactiveCallersIdentityReachesBothKindsOfToolAndItsTransactionDoesNot() {
+        RunResult<String> result = agent.generateAsync("Who?")
+                .contextWrite(TransactionContextManager.getOrCreateContext())
+                .contextWrite(TransactionContextManager.getOrCreateContextHolder())
+                .contextWrite(ReactiveSecurityContextHolder.withAuthentication(user("reactive")))
+                .block();
+
+        assertThat(result.text()).isEqualTo("[reactive null null, reactive, false]");
+    }
+
+    private static Authentication user(String name) {
+        return new TestingAuthenticationToken(name, "", "ROLE_USER");
+    }
+}
