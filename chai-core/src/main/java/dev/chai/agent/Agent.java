@@ -8,10 +8,13 @@ import dev.chai.resilience.ModelChain;
 import dev.chai.resilience.RetrySettings;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
+import java.time.Instant;
+import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ParameterizedTypeReference;
 import reactor.core.publisher.Flux;
@@ -258,7 +261,10 @@ public final class Agent {
                     List.copyOf(listeners),
                     Objects.requireNonNullElseGet(activeRuns, ActiveRuns::new),
                     new RunIds(),
-                    timers));
+                    timers,
+                    scheduler == null
+                            ? InstantSource.system()
+                            : () -> Instant.ofEpochMilli(timers.now(TimeUnit.MILLISECONDS))));
         }
     }
 }

@@ -1,13 +1,10 @@
 package dev.chai.agent;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
-
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
 import java.time.Duration;
-import java.time.Instant;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -37,7 +34,7 @@ final class Run<T> {
         RunInfo info = new RunInfo(
                 agent.runIds().next(),
                 agent.settings().name(),
-                Instant.ofEpochMilli(agent.scheduler().now(MILLISECONDS)),
+                agent.clock().instant(),
                 parent == null ? null : parent.runId());
         this.state = new RunState(agent, info, request, new Events(agent.listeners(), caller));
         this.loop = new Loop<>(state, output, live);

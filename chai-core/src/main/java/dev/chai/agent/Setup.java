@@ -2,6 +2,7 @@ package dev.chai.agent;
 
 import dev.chai.resilience.ModelChain;
 import dev.chai.tool.ToolExecutor;
+import java.time.InstantSource;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.scheduler.Scheduler;
@@ -16,4 +17,5 @@ record Setup(
         List<RunListener> listeners,
         ActiveRuns activeRuns,
         RunIds runIds,
-        Scheduler scheduler) {}
+        Scheduler scheduler,
+        InstantSource clock) {}

@@ -21,6 +21,21 @@ public record TraceQuery(@Nullable String agent, RunSummary.@Nullable Status sta
         }
     }
 
+    /** This query for one agent's runs. */
+    public TraceQuery agent(@Nullable String name) {
+        return new TraceQuery(name, status, limit);
+    }
+
+    /** This query for runs that stand so. */
+    public TraceQuery status(RunSummary.@Nullable Status wanted) {
+        return new TraceQuery(agent, wanted, limit);
+    }
+
+    /** This query with another limit. */
+    public TraceQuery limit(int most) {
+        return new TraceQuery(agent, status, most);
+    }
+
     public boolean matches(RunSummary run) {
         return (agent == null || agent.equals(run.agent())) && (status == null || status == run.status());
     }
