@@ -1,0 +1,139 @@
+package dev.chai.autoconfigure;
+
+import static dev.chai.autoconfigure.Settings.ifSet;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.chai.agent.ActiveRuns;
+import dev.chai.agent.Agent;
+import dev.chai.agent.RunListener;
+import dev.chai.autoconfigure.AgentDefinition.Level;
+import dev.chai.model.ChatModel;
+import dev.chai.model.ModelOptions;
+import dev.chai.resilience.BreakerSettings;
+import dev.chai.resilience.RetrySettings;
+import dev.chai.tool.ToolExecutor;
+import java.io.IOException;
+import java.nio.charset.StandardCharsets;
+import java.util.List;
+import org.springframework.boot.io.ApplicationResourceLoader;
+import org.springframework.context.ApplicationContext;
+import org.springframework.util.Assert;
+
+/** Builds agents from properties and from the application's beans. */
+final class AgentFactory {
+
+    private final ChaiProperties properties;
+    private final ProviderFactory providers;
+    private final ToolDiscovery tools;
+    private final ApplicationContext context;
+
+    AgentFactory(
+            ChaiProperties properties, ProviderFactory providers, ToolDiscovery tools, ApplicationContext context) {
+        this.properties = properties;
+        this.providers = providers;
+        this.tools = tools;
+        this.context = context;
+    }
+
+    /** The factory method of each agent bean. */
+    Agent agent(String name) {
+        AgentDefinition definition = AgentDefinition.all(properties).stream()
+                .filter(agent -> agent.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new ChaiConfigurationException(
+                        "Agent \"" + name + "\" was configured when the application was built, but is not now.",
+                        "Set its model, or repeat the AOT processing with the present properties."));
+        Agent.Builder builder = builder(definition).tools(tools.select(definition.tools()));
+        context.getBeanProvider(AgentCustomizer.class)
+                .orderedStream()
+                .forEach(customizer -> customizer.customize(name, builder));
+        return builder.build();
+    }
+
+    /** A builder with all that the definition says, except tools. */
+    Agent.Builder builder(AgentDefinition definition) {
+        Agent.Builder builder = Agent.builder()
+                .name(definition.name())
+                .toolExecutor(context.getBean(ToolExecutor.class))
+                .activeRuns(context.getBean(ActiveRuns.class));
+        RetrySettings retry = RetrySettings.DEFAULT;
+        BreakerSettings breaker = BreakerSettings.DEFAULT;
+        for (Level level : definition.levels()) {
+            AgentProperties own = level.properties();
+            retry = retry(level, retry);
+            breaker = breaker(level, breaker);
+            Settings.under(level.prefix(), () -> limit(own, builder));
+            builder.options(Settings.under(level.prefix() + ".options", () -> options(own.options())));
+            ifSet(own.parallelTools(), builder::parallelTools);
+            ifSet(own.instructions(), builder::instructions);
+            ifSet(own.instructionsFile(), file -> builder.instructions(read(level, file)));
+        }
+        List<ChatModel> models =
+                definition.models().stream().map(providers::model).toList();
+        if (!models.isEmpty()) {
+            builder.model(models.get(0))
+                    .fallbackModels(models.subList(1, models.size()).toArray(ChatModel[]::new));
+        }
+        context.getBeanProvider(RunListener.class).orderedStream().forEach(builder::listener);
+        return builder.retry(retry).breaker(breaker);
+    }
+
+    private static Agent.Builder limit(AgentProperties own, Agent.Builder builder) {
+        ifSet(own.modelTimeout(), builder::modelTimeout);
+        ifSet(own.toolTimeout(), builder::toolTimeout);
+        ifSet(own.runTimeout(), builder::runTimeout);
+        ifSet(own.firstTokenTimeout(), builder::firstTokenTimeout);
+        ifSet(own.idleTimeout(), builder::idleTimeout);
+        ifSet(own.maxSteps(), builder::maxSteps);
+        ifSet(own.maxToolCalls(), builder::maxToolCalls);
+        ifSet(own.maxTotalTokens(), builder::maxTotalTokens);
+        ifSet(own.maxOutputAttempts(), builder::maxOutputAttempts);
+        ifSet(own.maxToolResultBytes(), size -> {
+            Assert.isTrue(size.toBytes() == (int) size.toBytes(), "max-tool-result-bytes must be under 2GB");
+            builder.maxToolResultBytes((int) size.toBytes());
+        });
+        return builder;
+    }
+
+    private static ModelOptions options(AgentProperties.Options own) {
+        return new ModelOptions(own.temperature(), own.maxOutputTokens(), own.reasoning());
+    }
+
+    private static RetrySettings retry(Level level, RetrySettings inherited) {
+        AgentProperties.Retry own = level.properties().retry();
+        return Settings.under(
+                level.prefix(),
+                () -> new RetrySettings(
+                        requireNonNullElse(own.maxAttempts(), inherited.maxAttempts()),
+                        requireNonNullElse(own.initialBackoff(), inherited.initialBackoff()),
+                        requireNonNullElse(own.maxBackoff(), inherited.maxBackoff())));
+    }
+
+    private static BreakerSettings breaker(Level level, BreakerSettings inherited) {
+        AgentProperties.Breaker own = level.properties().breaker();
+        return Settings.under(
+                level.prefix(),
+                () -> new BreakerSettings(
+                        own.enabled() != null ? own.enabled() : inherited.enabled(),
+                        requireNonNullElse(own.failures(), inherited.failures()),
+                        requireNonNullElse(own.openDuration(), inherited.openDuration())));
+    }
+
+    private String read(Level level, String file) {
+        if (level.properties().instructions() != null) {
+            throw new ChaiConfigurationException(
+                    level.prefix() + ".instructions and " + level.prefix() + ".instructions-file are both set.",
+                    "Remove one.");
+        }
+        try {
+            // Boot's loader takes a bare path for a file in every type of application.
+            return ApplicationResourceLoader.get(context, true)
+                    .getResource(file)
+                    .getContentAsString(StandardCharsets.UTF_8);
+        } catch (IOException e) {
+            throw new ChaiConfigurationException(
+                    level.prefix() + ".instructions-file cannot be read: " + e.getMessage() + ".",
+                    "Name a resource that exists, such as classpath:support.md or file:prompts/support.md.");
+        }
+    }
+}

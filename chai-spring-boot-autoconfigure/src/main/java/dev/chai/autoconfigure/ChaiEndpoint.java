@@ -1,0 +1,116 @@
+package dev.chai.autoconfigure;
+
+import dev.chai.agent.Agent;
+import dev.chai.agent.AgentSettings;
+import dev.chai.trace.RunSummary;
+import dev.chai.trace.RunTrace;
+import dev.chai.trace.TraceQuery;
+import dev.chai.trace.TraceRecorder;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.InvalidEndpointRequestException;
+import org.springframework.boot.actuate.endpoint.OperationResponseBody;
+import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
+import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
+import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import tools.jackson.databind.EnumNamingStrategies;
+
+/** Shows the agents' settings and the traces of their runs. */
+@Endpoint(id = "chai", defaultAccess = Access.READ_ONLY)
+public final class ChaiEndpoint {
+
+    private final Supplier<List<Agent>> agents;
+    private final TraceRecorder traces;
+
+    ChaiEndpoint(Supplier<List<Agent>> agents, TraceRecorder traces) {
+        this.agents = agents;
+        this.traces = traces;
+    }
+
+    /** The agents, and the running and recent runs, newest first. Each parameter narrows the runs. */
+    @ReadOperation
+    @SuppressWarnings("NullAway") // It does not see that the status of a TraceQuery is @Nullable.
+    public Map<String, Object> overview(
+            @Nullable String agent, RunSummary.@Nullable Status status, @Nullable Integer limit) {
+        TraceQuery query;
+        try {
+            query = new TraceQuery(agent, status, Objects.requireNonNullElse(limit, TraceQuery.LATEST.limit()));
+        } catch (IllegalArgumentException e) {
+            throw new InvalidEndpointRequestException(e.toString(), String.valueOf(e.getMessage()), e);
+        }
+        return body(object(
+                "agents", agents.get().stream().map(ChaiEndpoint::describe).toList(),
+                "runs", traces.list(query).stream().map(RunSummary::toMap).toList()));
+    }
+
+    /** One run with its entries, or null if it is not kept. */
+    @ReadOperation
+    public @Nullable Map<String, Object> run(@Selector String runId) {
+        RunTrace trace = traces.find(runId);
+        return trace == null ? null : body(trace.toMap());
+    }
+
+    /** Has actuator's own mapper write it, whatever the application's Jackson settings are. */
+    private static Map<String, Object> body(Map<String, Object> json) {
+        return OperationResponseBody.of(json);
+    }
+
+    private static Map<String, Object> describe(Agent agent) {
+        AgentSettings settings = agent.settings();
+        Map<String, Object> json = object(
+                "name", settings.name(),
+                "model", settings.model(),
+                "fallbackModels", settings.fallbackModels(),
+                "tools", settings.tools(),
+                "parallelTools", settings.parallelTools());
+        settings.limits()
+                .toMap()
+                .forEach((limit, amount) -> json.put(
+                        EnumNamingStrategies.LOWER_CAMEL_CASE.convertEnumToExternalName(null, null, limit.name())
+                                + (limit.isTimeout() ? "Ms" : ""),
+                        amount));
+        var retry = settings.retry();
+        var breaker = settings.breaker();
+        var options = settings.options();
+        json.put(
+                "retry",
+                object(
+                        "maxAttempts", retry.maxAttempts(),
+                        "initialBackoffMs", retry.initialBackoff().toMillis(),
+                        "maxBackoffMs", retry.maxBackoff().toMillis()));
+        json.put(
+                "breaker",
+                object(
+                        "failures", breaker.failures(),
+                        "openDurationMs", breaker.openDuration().toMillis(),
+                        "states", agent.breakerStates()));
+        json.put(
+                "options",
+                object(
+                        "temperature", options.temperature(),
+                        "maxOutputTokens", options.maxOutputTokens(),
+                        "reasoning",
+                                options.reasoning() == null
+                                        ? null
+                                        : options.reasoning().name().toLowerCase(Locale.ROOT)));
+        return json;
+    }
+
+    /** A JSON object of names and values in turn, leaving out what is unset. */
+    private static Map<String, Object> object(@Nullable Object... namesAndValues) {
+        Map<String, Object> json = new LinkedHashMap<>();
+        for (int i = 0; i < namesAndValues.length; i += 2) {
+            Object value = namesAndValues[i + 1];
+            if (value != null) {
+                json.put(String.valueOf(namesAndValues[i]), value);
+            }
+        }
+        return json;
+    }
+}

@@ -1,0 +1,222 @@
+package dev.chai.autoconfigure;
+
+import static dev.chai.autoconfigure.Settings.ifSet;
+
+import dev.chai.autoconfigure.AgentDefinition.Setting;
+import dev.chai.autoconfigure.ProviderProperties.Protocol;
+import dev.chai.model.ChatModel;
+import dev.chai.provider.HttpProvider;
+import dev.chai.provider.ModelProvider;
+import dev.chai.provider.openai.OpenAiChat;
+import io.netty.handler.ssl.SslContextBuilder;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import org.jspecify.annotations.Nullable;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.boot.ssl.SslBundles;
+import org.springframework.context.ApplicationContext;
+import org.springframework.util.Assert;
+import reactor.core.publisher.Mono;
+
+/** Builds providers from properties, and finds the model that a name such as {@code openai:gpt-5} stands for. */
+final class ProviderFactory {
+
+    /** The first protocol is the default; the vendor's own URL serves only those listed. */
+    record BuiltIn(List<Protocol> protocols, List<String> keyVariables) {}
+
+    static final Map<String, BuiltIn> BUILT_IN = Map.of(
+            "openai", new BuiltIn(List.of(Protocol.OPENAI_RESPONSES, Protocol.OPENAI_CHAT), List.of("OPENAI_API_KEY")),
+            "anthropic", new BuiltIn(List.of(Protocol.ANTHROPIC), List.of("ANTHROPIC_API_KEY")),
+            "google", new BuiltIn(List.of(Protocol.GEMINI), List.of("GEMINI_API_KEY", "GOOGLE_API_KEY")));
+
+    private static final BuiltIn CUSTOM = new BuiltIn(List.of(Protocol.OPENAI_CHAT), List.of());
+    private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{[\\w.-]*}");
+
+    private final ChaiProperties properties;
+    private final ApplicationContext context;
+
+    ProviderFactory(ChaiProperties properties, ApplicationContext context) {
+        this.properties = properties;
+        this.context = context;
+    }
+
+    static String beanName(String provider) {
+        return provider + "ModelProvider";
+    }
+
+    /** The built-in providers that an agent's models name. */
+    static List<String> builtInsOf(AgentDefinition agent) {
+        return agent.models().stream()
+                .map(model -> model.value().split(":", 2)[0].strip())
+                .filter(BUILT_IN::containsKey)
+                .toList();
+    }
+
+    ChatModel model(Setting<String> model) {
+        Settings.under(model.property(), () -> resolved("Its value", model.value()));
+        String[] parts = model.value().split(":", 2);
+        if (parts.length < 2 || parts[1].isBlank()) {
+            throw new ChaiConfigurationException(
+                    model.property() + " is \"" + model.value() + "\", which does not name a provider and a model.",
+                    "Write it as provider:model, such as openai:gpt-5, or as bean:name for a ChatModel bean.");
+        }
+        String provider = parts[0].strip();
+        String name = parts[1].strip();
+        if (!provider.equals("bean")) {
+            return find(provider, model.property()).model(name);
+        }
+        if (!context.containsBean(name) || !context.isTypeMatch(name, ChatModel.class)) {
+            throw new ChaiConfigurationException(
+                    model.property() + " names the bean \"" + name + "\", but no ChatModel has that name.",
+                    "Name a bean of type dev.chai.model.ChatModel: "
+                            + List.of(context.getBeanNamesForType(ChatModel.class)) + ".");
+        }
+        return context.getBean(name, ChatModel.class);
+    }
+
+    /** The application's own provider of this name, or else the one made from properties. */
+    private ModelProvider find(String name, String property) {
+        Set<String> known = new TreeSet<>(BUILT_IN.keySet());
+        known.addAll(properties.providers().keySet());
+        Set<String> configured = known.stream().map(ProviderFactory::beanName).collect(Collectors.toSet());
+        for (String bean : context.getBeanNamesForType(ModelProvider.class)) {
+            if (!configured.contains(bean)) {
+                ModelProvider own = context.getBean(bean, ModelProvider.class);
+                if (own.name().equals(name)) {
+                    return own;
+                }
+                known.add(own.name());
+            }
+        }
+        if (context.containsBean(beanName(name))) {
+            return context.getBean(beanName(name), ModelProvider.class);
+        }
+        throw new ChaiConfigurationException(
+                property + " names the provider \"" + name + "\", which is not defined.",
+                known.contains(name)
+                        ? "Repeat the AOT processing with an entry for it under chai.providers."
+                        : "Use one of " + known + ", or set chai.providers." + name + ".base-url.");
+    }
+
+    /** The factory method of each provider bean. */
+    HttpProvider provider(String name) {
+        String prefix = "chai.providers." + name;
+        ProviderProperties own = Objects.requireNonNullElseGet(
+                properties.providers().get(name), () -> StrictBinding.unset(ProviderProperties.class));
+        HttpProvider.Builder builder = Settings.under(prefix, () -> connect(name, own));
+        Settings.under(prefix + ".pool", () -> pool(own.pool(), builder));
+        context.getBeanProvider(ProviderWebClientCustomizer.class)
+                .orderedStream()
+                .forEach(customizer -> builder.webClient(client -> customizer.customize(name, client)));
+        return Settings.under(prefix, builder::build);
+    }
+
+    private HttpProvider.Builder connect(String name, ProviderProperties own) {
+        BuiltIn vendor = BUILT_IN.getOrDefault(name, CUSTOM);
+        Protocol chosen =
+                Objects.requireNonNullElse(own.protocol(), vendor.protocols().get(0));
+        var protocol = protocol(chosen, own);
+        if (own.baseUrl() == null
+                && !(BUILT_IN.containsKey(name) && vendor.protocols().contains(chosen))) {
+            throw new ChaiConfigurationException(
+                    "chai.providers." + name + ".base-url is not set, and the provider has no default for "
+                            + protocol.name() + ".",
+                    "Set it to the URL up to its version segment, such as http://localhost:11434/v1.");
+        }
+        String url = resolved("base-url", Objects.requireNonNullElse(own.baseUrl(), protocol.vendorUrl()));
+        String key = own.apiKey() != null ? resolved("api-key", own.apiKey()) : null;
+        if (key == null && own.credentialBean() == null) {
+            key = keyFromEnvironment(vendor);
+            if (key == null && BUILT_IN.containsKey(name) && url.startsWith(protocol.vendorUrl())) {
+                throw new ChaiConfigurationException(
+                        "The provider \"" + name + "\" has no API key.",
+                        "Set chai.providers." + name + ".api-key, or the environment variable "
+                                + String.join(" or ", vendor.keyVariables()) + ".");
+            }
+        }
+        own.headers().forEach((header, value) -> resolved("headers." + header, value));
+        HttpProvider.Builder builder = HttpProvider.builder(name, protocol)
+                .baseUrl(url)
+                .apiKey(key)
+                .headers(own.headers())
+                .extraBody(own.extraBody())
+                .nativeSchema(own.nativeSchema());
+        ifSet(own.credentialBean(), bean -> builder.credential(credential(bean)));
+        ifSet(own.connectTimeout(), builder::connectTimeout);
+        ifSet(own.maxReplySize(), size -> builder.maxReplySize(size.toBytes()));
+        ifSet(own.sslBundle(), bundle -> {
+            Assert.isTrue(url.startsWith("https:"), "ssl-bundle needs a base-url that starts with https");
+            SslBundle found = sslBundle(bundle);
+            builder.tls(tls -> apply(found, tls));
+        });
+        return builder;
+    }
+
+    private static dev.chai.provider.Protocol protocol(Protocol protocol, ProviderProperties own) {
+        Assert.isTrue(
+                own.outputLimitField() == null || protocol == Protocol.OPENAI_CHAT,
+                "output-limit-field applies only to the protocol openai-chat");
+        return switch (protocol) {
+            case OPENAI_CHAT -> new OpenAiChat(own.outputLimitField());
+            default -> throw new IllegalArgumentException("protocol " + protocol + " is not available");
+        };
+    }
+
+    private static HttpProvider.Builder pool(ProviderProperties.Pool own, HttpProvider.Builder builder) {
+        ifSet(own.maxConnections(), builder::maxConnections);
+        ifSet(own.maxPending(), builder::maxPending);
+        ifSet(own.maxIdleTime(), builder::maxIdleTime);
+        ifSet(own.maxLifeTime(), builder::maxLifeTime);
+        return builder;
+    }
+
+    private @Nullable String keyFromEnvironment(BuiltIn vendor) {
+        return vendor.keyVariables().stream()
+                .map(variable -> Settings.text(context.getEnvironment().getProperty(variable)))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+    }
+
+    private Mono<String> credential(String bean) {
+        Object source = context.containsBean(bean) ? context.getBean(bean) : null;
+        if (source instanceof Mono<?> tokens) {
+            return tokens.cast(String.class);
+        } else if (source instanceof Supplier<?> tokens) {
+            return Mono.fromSupplier(() -> (String) tokens.get());
+        }
+        // The name is left out, in case it is a token that was put here by mistake.
+        throw new IllegalArgumentException("credential-bean must name a Supplier<String> or Mono<String> bean");
+    }
+
+    private SslBundle sslBundle(String name) {
+        SslBundles bundles = context.getBeanProvider(SslBundles.class).getIfAvailable();
+        if (bundles == null || !bundles.getBundleNames().contains(name)) {
+            throw new IllegalArgumentException("ssl-bundle is \"" + name + "\", which is not under spring.ssl.bundle");
+        }
+        return bundles.getBundle(name);
+    }
+
+    private static void apply(SslBundle bundle, SslContextBuilder tls) {
+        tls.keyManager(bundle.getManagers().getKeyManagerFactory())
+                .trustManager(bundle.getManagers().getTrustManagerFactory());
+        ifSet(bundle.getOptions().getCiphers(), ciphers -> tls.ciphers(List.of(ciphers)));
+        ifSet(bundle.getOptions().getEnabledProtocols(), tls::protocols);
+    }
+
+    /** Boot leaves a placeholder that it cannot resolve as it is, and that text would be sent as the key. */
+    private static String resolved(String setting, String value) {
+        Matcher placeholder = PLACEHOLDER.matcher(value);
+        if (placeholder.find()) {
+            throw new IllegalArgumentException(setting + " refers to " + placeholder.group() + ", which is not set");
+        }
+        return value;
+    }
+}

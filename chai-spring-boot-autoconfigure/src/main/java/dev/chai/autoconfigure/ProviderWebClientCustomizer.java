@@ -1,0 +1,14 @@
+package dev.chai.autoconfigure;
+
+import org.springframework.web.reactive.function.client.WebClient;
+
+/**
+ * A bean that changes the WebClient of the providers made from properties. The application's global customizers do not
+ * apply to them, since those may add its own credentials or log Chai's.
+ */
+@FunctionalInterface
+public interface ProviderWebClientCustomizer {
+
+    /** Changes the client of the provider with this name. */
+    void customize(String provider, WebClient.Builder builder);
+}

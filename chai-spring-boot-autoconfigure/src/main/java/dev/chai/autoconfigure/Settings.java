@@ -1,0 +1,34 @@
+package dev.chai.autoconfigure;
+
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Carries properties over to the builders of chai-core, which check them. */
+final class Settings {
+
+    private Settings() {}
+
+    /** The text without the white space around it; null if that is all there is, as after {@code key:} in YAML. */
+    static @Nullable String text(@Nullable String text) {
+        return text == null || text.isBlank() ? null : text.strip();
+    }
+
+    static <T> void ifSet(@Nullable T value, Consumer<T> setter) {
+        if (value != null) {
+            setter.accept(value);
+        }
+    }
+
+    /** A builder's complaint starts with the setting's name, so after {@code prefix} it names the whole property. */
+    static <T> T under(String prefix, Supplier<T> step) {
+        try {
+            return step.get();
+        } catch (IllegalArgumentException e) {
+            String message = String.valueOf(e.getMessage());
+            throw new ChaiConfigurationException(
+                    prefix + (message.matches("(?s)[a-z].*") ? "." : ": ") + message + ".",
+                    "Correct the value, or remove it to get the default.");
+        }
+    }
+}

@@ -1,0 +1,136 @@
+package dev.chai.autoconfigure;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.chai.agent.Agent;
+import dev.chai.provider.HttpProvider;
+import dev.chai.provider.ModelProvider;
+import dev.chai.provider.openai.OpenAiChat;
+import java.io.PrintWriter;
+import java.io.StringWriter;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
+
+class ProviderConfigurationTest extends ContextTest {
+
+    @Test
+    void appliesAProvidersProperties() {
+        app("""
+                chai.agent: {model: 'fake:m', options.max-output-tokens: 9}
+                chai.providers.fake:
+                  baseUrl: ${url}/?api-version=1
+                  api-key: "sk-secret\\n"
+                  headers: {X-Team: support}
+                  extra-body: '{"top_p": 0.5}'
+                  output-limit-field: max_completion_tokens
+                  pool: {max-connections: 7, max-pending: 8}
+                """)
+                .withBean(
+                        ProviderWebClientCustomizer.class,
+                        () -> (provider, client) -> client.defaultHeader("X-Provider", provider))
+                .run(context -> {
+                    var request = ask(context.getBean(Agent.class));
+                    assertThat(request.path()).isEqualTo("/v1/chat/completions?api-version=1");
+                    assertThat(request.header("Authorization")).isEqualTo("Bearer sk-secret");
+                    assertThat(request.header("X-Team")).isEqualTo("support");
+                    assertThat(request.header("X-Provider")).isEqualTo("fake");
+                    assertThat(request.body()).contains("\"top_p\":0.5", "\"max_completion_tokens\":9");
+                    assertThat(context.getBean("fakeModelProvider", HttpProvider.class)
+                                    .poolStats())
+                            .extracting("maxConnections", "maxPending")
+                            .containsExactly(7, 8);
+                    assertThat(context.getBean(ChaiProperties.class).toString()).doesNotContain("sk-secret");
+                });
+    }
+
+    @ParameterizedTest
+    @CsvSource({"openai, OPENAI_API_KEY, openai-chat, Authorization"})
+    void sendsAKeyFromTheEnvironmentOnlyToItsOwnProvider(String name, String variable, String protocol, String header) {
+        app("""
+                        chai.agents: {own.model: '%1$s:m', other.model: 'proxy:m'}
+                        chai.providers.%1$s: {base-url: '${url}', api-key: '', protocol: %2$s}
+                        chai.providers.proxy: {base-url: '${url}', protocol: %2$s}
+                        """.formatted(name, protocol), Map.of(variable, "sk-secret\n")).run(context -> {
+            var own = ask(context.getBean("own", Agent.class));
+            var other = ask(context.getBean("other", Agent.class));
+            assertThat(own.protocol()).isEqualTo(other.protocol()).isEqualTo(protocol);
+            assertThat(own.header(header)).endsWith("sk-secret");
+            assertThat(other.header(header)).isNull();
+        });
+    }
+
+    @Test
+    void needsNoKeyAtAnotherUrlOrForAProviderThatNothingUses() {
+        app("""
+                chai.agent.model: openai:m
+                chai.providers.openai: {base-url: '${url}', protocol: openai-chat}
+                chai.providers.anthropic.api-key: ${ANTHROPIC_API_KEY}
+                """)
+                .run(context -> assertThat(ask(context.getBean(Agent.class)).header("Authorization"))
+                        .isNull());
+    }
+
+    @Test
+    void asksTheCredentialBeanOnEachCall() {
+        AtomicInteger count = new AtomicInteger();
+        app("chai: {agent.model: 'fake:m', providers.fake.credential-bean: tokens}")
+                .withBean("tokens", Supplier.class, () -> () -> "token-" + count.incrementAndGet())
+                .run(context -> {
+                    Agent agent = context.getBean(Agent.class);
+                    assertThat(ask(agent).header("Authorization")).isEqualTo("Bearer token-1");
+                    assertThat(ask(agent).header("Authorization")).isEqualTo("Bearer token-2");
+                });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"openaiModelProvider", "anyName"})
+    void yieldsToTheApplicationsProvider(String bean) {
+        app("chai.agent.model: openai:m")
+                .withBean(
+                        bean,
+                        ModelProvider.class,
+                        () -> HttpProvider.builder("openai", new OpenAiChat())
+                                .baseUrl(fake.baseUrl())
+                                .apiKey("own")
+                                .build())
+                .run(context -> assertThat(ask(context.getBean(Agent.class)).header("Authorization"))
+                        .isEqualTo("Bearer own"));
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            openai | {protocol: openai-chat}                        | chai.providers.openai.api-key, or the environment variable OPENAI_API_KEY
+            openai | {protocol: openai-chat, api-key: ' '}          | has no API key
+            fake   | {api-key: '${MY_KEY}'}                         | chai.providers.fake.api-key refers to ${MY_KEY}
+            fake   | {headers.Authorization: 'sk-secret ${T}'}      | chai.providers.fake.headers.Authorization refers to ${T}
+            fake   | {api-token: sk-secret}                         | chai.providers.fake.api-token is not a property
+            other  | sk-secret                                      | chai.providers.other has a value that is not valid
+            fake   | {headers: 'Authorization: sk-secret'}          | chai.providers.fake.headers has a value
+            fake   | {api-key: "sk-secret\\nmore"}                  | chai.providers.fake.api-key must be one line
+            fake   | {base-url: 'localhost?key=sk-secret'}          | chai.providers.fake.base-url must be an http
+            other  | {api-key: sk-secret}                           | chai.providers.other.base-url is not set
+            google | {api-key: sk-secret, protocol: openai-chat}    | chai.providers.google.base-url is not set
+            fake   | {protocol: sk-secret}                          | openai-chat, openai-responses, anthropic, gemini
+            fake   | {credential-bean: sk-secret}                   | chai.providers.fake.credential-bean must name
+            fake   | {extra-body: {top_p: 1}}                       | put JSON in quotes
+            fake   | {extra-body: sk-secret}                        | chai.providers.fake.extra-body must be one JSON object
+            fake   | {connect-timeout: 0}                           | chai.providers.fake.connect-timeout must
+            fake   | {pool.max-idle-time: -1s}                      | chai.providers.fake.pool.max-idle-time must
+            fake   | {ssl-bundle: corp}                             | chai.providers.fake.ssl-bundle needs
+            fake   | {ssl-bundle: corp, base-url: 'https://127.0.0.1/v1'} | not under spring.ssl.bundle
+            """)
+    void namesTheMistakeAndNeverTheKey(String name, String yaml, String report) {
+        app("chai.agent.model: " + name + ":m\nchai.providers." + name + ": " + yaml)
+                .run(context -> {
+                    assertReport(context).contains(report);
+                    StringWriter trace = new StringWriter();
+                    context.getStartupFailure().printStackTrace(new PrintWriter(trace));
+                    assertThat(trace.toString()).doesNotContain("sk-secret");
+                });
+    }
+}
