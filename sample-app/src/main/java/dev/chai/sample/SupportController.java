@@ -1,0 +1,72 @@
+package dev.chai.sample;
+
+import dev.chai.agent.Agent;
+import dev.chai.agent.AgentError;
+import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunRequest;
+import dev.chai.agent.RunResult;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+import org.springframework.http.HttpStatus;
+import org.springframework.http.MediaType;
+import org.springframework.http.ProblemDetail;
+import org.springframework.http.codec.ServerSentEvent;
+import org.springframework.web.bind.annotation.ExceptionHandler;
+import org.springframework.web.bind.annotation.PostMapping;
+import org.springframework.web.bind.annotation.RequestBody;
+import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.server.ResponseStatusException;
+import reactor.core.publisher.Flux;
+
+@RestController
+class SupportController {
+
+    record Question(@Nullable String message) {}
+
+    record Answer(String runId, String text) {}
+
+    private final Agent agent;
+
+    SupportController(Agent agent) {
+        this.agent = agent;
+    }
+
+    @PostMapping("/chat")
+    Answer chat(@RequestBody Question question) {
+        RunResult<String> result = agent.generate(request(question));
+        return new Answer(result.runId(), result.text());
+    }
+
+    @PostMapping(path = "/chat/stream", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
+    Flux<ServerSentEvent<Map<String, String>>> stream(@RequestBody Question question) {
+        return agent.stream(request(question))
+                .onErrorComplete(AgentError.class)
+                .map(event -> ServerSentEvent.builder(
+                                event instanceof RunEvent.TextDelta delta
+                                        ? Map.of("text", delta.text())
+                                        : Map.of("runId", event.runId()))
+                        .event(event.type())
+                        .build());
+    }
+
+    private static RunRequest request(Question question) {
+        if (question.message() == null || question.message().isBlank()) {
+            throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "message is missing or blank");
+        }
+        return RunRequest.of(question.message());
+    }
+
+    /** A provider's message can quote the prompt, so the customer gets only the reason and the run's id. */
+    @ExceptionHandler
+    ProblemDetail failed(AgentError error) {
+        HttpStatus status = switch (error.reason()) {
+            case MODEL_TIMEOUT, RUN_TIMEOUT -> HttpStatus.GATEWAY_TIMEOUT;
+            case OVERLOADED, SHUTTING_DOWN -> HttpStatus.SERVICE_UNAVAILABLE;
+            default -> HttpStatus.BAD_GATEWAY;
+        };
+        ProblemDetail problem = ProblemDetail.forStatus(status);
+        problem.setProperty("reason", error.reason());
+        problem.setProperty("runId", error.runId());
+        return problem;
+    }
+}
