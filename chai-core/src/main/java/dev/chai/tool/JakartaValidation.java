@@ -1,6 +1,6 @@
 package dev.chai.tool;
 
-import dev.chai.tool.Shapes.Property;
+import dev.chai.tool.ClassShapes.Property;
 import jakarta.validation.ConstraintViolation;
 import jakarta.validation.ElementKind;
 import jakarta.validation.NoProviderFoundException;

@@ -25,6 +25,6 @@ interface Validation {
      */
     static Validation of(
             Shapes shapes, List<@Nullable String> names, @Nullable Method method, @Nullable BeanFactory beans) {
-        return AVAILABLE ? JakartaValidation.of(shapes.properties(), names, method, beans) : NONE;
+        return AVAILABLE ? JakartaValidation.of(shapes.classes.properties(), names, method, beans) : NONE;
     }
 }

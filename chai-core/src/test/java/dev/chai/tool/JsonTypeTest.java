@@ -44,6 +44,7 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.Random;
 import java.util.Set;
 import java.util.UUID;
 import java.util.stream.Stream;
@@ -56,6 +57,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.ResolvableType;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.PropertyNamingStrategies;
+import tools.jackson.databind.annotation.JsonDeserialize;
 import tools.jackson.databind.annotation.JsonNaming;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -154,6 +156,33 @@ class JsonTypeTest {
         }
     }
 
+    @JsonDeserialize(builder = Built.Builder.class)
+    static final class Built {
+        @Min(1)
+        private final int count;
+
+        private Built(int count) {
+            this.count = count;
+        }
+
+        public int getCount() {
+            return count;
+        }
+
+        static class Builder {
+            private int amount;
+
+            public Builder withCount(int count) {
+                amount = count;
+                return this;
+            }
+
+            public Built build() {
+                return new Built(amount);
+            }
+        }
+    }
+
     static class Hidden {
         int unseen;
     }
@@ -241,6 +270,7 @@ class JsonTypeTest {
                 Arguments.of(generic(Map.class, Colour.class, Long.class), "{'PINK':1}", "PINK: expected one of"),
                 Arguments.of(generic(Map.class, Long.class, Long.class), "{'01':1}", "01: expected an integer"),
                 Arguments.of(generic(Map.class, String.class, Long.class), "{'a':null}", "a: expected an integer"),
+                Arguments.of(Built.class, "{'count':0}", "count: must be greater than or equal to 1"),
                 Arguments.of(Line.class, "[]", "expected an object, but got an array"),
                 Arguments.of(Line.class, "{}", "sku: required, but missing; quantity: required, but missing"),
                 Arguments.of(Dated.class, "{'day':'31/12/2030','internal':1}", "internal: unknown field"),
@@ -367,6 +397,28 @@ class JsonTypeTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> JsonType.of(type))
                 .withMessageContainingAll(type.getName(), "cannot be read from JSON");
+    }
+
+    @Test
+    void answersDamagedJsonWithAValidValueOrAnErrorForTheModel() {
+        String sound = "{'lines':[{'sku':'a','quantity':2}],'gift_wrap':true,'due':'2030-01-02','code':'A'}";
+        List<String> pieces = List.of("", "null", "e99", "-", ".5", "'", ",", "[", "{", "}", "]", ":", "\\u", "0");
+        Random random = new Random(1);
+        for (int i = 0; i < 5000; i++) {
+            int at = random.nextInt(sound.length());
+            String json = new StringBuilder(sound)
+                    .replace(at, at + random.nextInt(6), pieces.get(random.nextInt(pieces.size())))
+                    .toString();
+            try {
+                read(Order.class, json);
+                // Null for an optional value is the one thing that binds although the schema does not list it.
+                assertThat(followsSchema(Order.class, json.replace(",'code':null", "")))
+                        .as(json)
+                        .isTrue();
+            } catch (ToolException e) {
+                assertThat(e.getMessage()).as(json).doesNotContain("java.", "jackson");
+            }
+        }
     }
 
     @Test

@@ -1,0 +1,214 @@
+package dev.chai.tool;
+
+import com.fasterxml.jackson.annotation.JsonClassDescription;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.chai.tool.Shape.ObjectOf;
+import java.lang.reflect.AnnotatedElement;
+import java.lang.reflect.Executable;
+import java.lang.reflect.Method;
+import java.math.BigDecimal;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ReflectionUtils;
+import tools.jackson.databind.BeanDescription;
+import tools.jackson.databind.DeserializationContext;
+import tools.jackson.databind.JavaType;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.annotation.JsonDeserialize;
+import tools.jackson.databind.deser.CreatorProperty;
+import tools.jackson.databind.deser.ValueInstantiator;
+import tools.jackson.databind.deser.bean.BeanDeserializerBase;
+import tools.jackson.databind.introspect.AnnotatedMember;
+import tools.jackson.databind.introspect.AnnotatedParameter;
+import tools.jackson.databind.introspect.BeanPropertyDefinition;
+import tools.jackson.databind.jsontype.NamedType;
+import tools.jackson.databind.jsontype.TypeDeserializer;
+import tools.jackson.databind.node.StringNode;
+import tools.jackson.databind.util.NameTransformer;
+
+/** The part of {@link Shapes} that reads records and classes: their subtypes, creators and properties. */
+final class ClassShapes {
+
+    /** A property of a bound class, with a way to read it back for validation. */
+    record Property(
+            String javaName, String jsonName, @Nullable AnnotatedMember accessor) {}
+
+    private final Shapes shapes;
+    private final DeserializationContext jackson;
+    private final Map<JavaType, ObjectOf> objects = new HashMap<>();
+    private final Map<Class<?>, List<Property>> properties = new HashMap<>();
+
+    ClassShapes(Shapes shapes, DeserializationContext jackson) {
+        this.shapes = shapes;
+        this.jackson = jackson;
+    }
+
+    /** The properties of each class met so far. */
+    Map<Class<?>, List<Property>> properties() {
+        return properties;
+    }
+
+    Shape of(JavaType type) {
+        if (type.getRawClass().getName().startsWith("java.")) {
+            throw Shapes.unbindable(type, "it is not data that a model can write");
+        }
+        TypeDeserializer subtypes = jackson.findTypeDeserializer(type);
+        if (subtypes == null) {
+            return concrete(type);
+        }
+        if (!List.of(JsonTypeInfo.Id.NAME, JsonTypeInfo.Id.SIMPLE_NAME)
+                        .contains(subtypes.getTypeIdResolver().getMechanism())
+                || !List.of(JsonTypeInfo.As.PROPERTY, JsonTypeInfo.As.EXISTING_PROPERTY)
+                        .contains(subtypes.getTypeInclusion())) {
+            throw Shapes.unbindable(type, "subtypes need @JsonTypeInfo(use = NAME) with the name in a property");
+        }
+        Map<JsonNode, ObjectOf> options = new LinkedHashMap<>();
+        for (NamedType named : jackson.getConfig()
+                .getSubtypeResolver()
+                .collectAndResolveSubtypesByClass(
+                        jackson.getConfig(),
+                        jackson.introspectBeanDescription(type).getClassInfo())) {
+            if (!type.isTypeOrSuperTypeOf(named.getType())) {
+                continue;
+            }
+            JavaType subtype = jackson.constructSpecializedType(type, named.getType());
+            if (subtype.isConcrete() && concrete(subtype) instanceof ObjectOf option) {
+                JsonNode id =
+                        StringNode.valueOf(named.hasName() ? named.getName() : defaultId(named.getType(), subtypes));
+                option.fields.put(
+                        subtypes.getPropertyName(), new Shape.Field(new Shape.EnumOf(List.of(id)), true, false));
+                options.put(id, option);
+            }
+        }
+        if (options.isEmpty()) {
+            throw Shapes.unbindable(type, "it has no @JsonSubTypes");
+        }
+        return options.size() == 1
+                ? options.values().iterator().next()
+                : new Shape.OneOf(subtypes.getPropertyName(), options);
+    }
+
+    private Shape concrete(JavaType type) {
+        ObjectOf known = objects.get(type);
+        if (known != null) {
+            return known;
+        }
+        BeanDescription description = jackson.introspectBeanDescription(type);
+        if (!(jackson.findContextualValueDeserializer(type, null) instanceof BeanDeserializerBase bean)) {
+            JsonDeserialize annotation = description.getClassAnnotations().get(JsonDeserialize.class);
+            if (annotation != null && Shapes.custom(annotation)) {
+                return new Shape.Any();
+            }
+            throw Shapes.unbindable(type, "it is abstract, and has no @JsonTypeInfo with @JsonSubTypes");
+        }
+        ValueInstantiator creator = bean.getValueInstantiator();
+        if (creator.canCreateUsingDelegate()) {
+            return shapes.of(creator.getDelegateType(jackson.getConfig()), Declaration.NONE);
+        } else if (creator.canCreateUsingArrayDelegate()) {
+            return shapes.of(creator.getArrayDelegateType(jackson.getConfig()), Declaration.NONE);
+        } else if (creator.canCreateFromObjectWith()
+                || (creator.canCreateUsingDefault() && description.findJsonValueAccessor() == null)) {
+            return object(type, bean, description);
+        }
+        Class<?> single;
+        if (creator.canCreateFromString()) {
+            single = String.class;
+        } else if (creator.canCreateFromBigDecimal()) {
+            single = BigDecimal.class;
+        } else if (creator.canCreateFromLong() || creator.canCreateFromInt()) {
+            single = creator.canCreateFromLong() ? Long.class : Integer.class;
+        } else {
+            throw Shapes.unbindable(
+                    type, "it has no constructor that Jackson can call (a nested class must be static)");
+        }
+        return Objects.requireNonNull(Scalar.of(single));
+    }
+
+    private ObjectOf object(JavaType type, BeanDeserializerBase bean, BeanDescription description) {
+        ObjectOf object = new ObjectOf(type);
+        objects.put(type, object);
+        JsonClassDescription text = description.getClassAnnotations().get(JsonClassDescription.class);
+        object.description = text == null ? "" : text.value();
+        object.others = description.findAnySetterAccessor() == null ? null : new Shape.Any();
+
+        Map<String, BeanPropertyDefinition> definitions = new LinkedHashMap<>();
+        description.findProperties().forEach(definition -> definitions.put(definition.getName(), definition));
+        bean.properties().forEachRemaining(property -> {
+            if (!property.isIgnorable() && !property.isInjectionOnly()) {
+                Declaration declaration = declaration(type, property.getMember(), definitions.get(property.getName()));
+                object.fields.put(
+                        property.getName(),
+                        shapes.field(
+                                property.getName(),
+                                property.getType(),
+                                declaration,
+                                property instanceof CreatorProperty));
+            }
+        });
+        object.fields.keySet().removeAll(ignored(description));
+        List<Property> readable = new ArrayList<>();
+        definitions.forEach((name, definition) -> {
+            NameTransformer unwrapped = definition.getPrimaryMember() == null
+                    ? null
+                    : jackson.getAnnotationIntrospector()
+                            .findUnwrappingNameTransformer(jackson.getConfig(), definition.getPrimaryMember());
+            if (unwrapped != null && concrete(definition.getPrimaryType()) instanceof ObjectOf inner) {
+                object.fields.remove(name);
+                inner.fields.forEach((innerName, field) -> object.fields.put(unwrapped.transform(innerName), field));
+            }
+            AnnotatedMember accessor =
+                    unwrapped != null || object.fields.containsKey(name) ? definition.getAccessor() : null;
+            if (accessor != null) {
+                accessor.fixAccess(true);
+            }
+            readable.add(new Property(definition.getInternalName(), name, accessor));
+        });
+        if (object.fields.isEmpty()
+                && object.others == null
+                && description.getClassInfo().getFieldCount() > 0) {
+            throw Shapes.unbindable(type, "Jackson can set none of its fields");
+        }
+        properties.put(type.getRawClass(), readable);
+        return object;
+    }
+
+    private Set<String> ignored(BeanDescription description) {
+        Set<String> names = new HashSet<>(description.getIgnoredPropertyNames());
+        names.addAll(jackson.getAnnotationIntrospector()
+                .findPropertyIgnoralByName(jackson.getConfig(), description.getClassInfo())
+                .findIgnoredForDeserialization());
+        return names;
+    }
+
+    private static Declaration declaration(
+            JavaType owner, AnnotatedMember mutator, @Nullable BeanPropertyDefinition definition) {
+        List<AnnotatedElement> places = new ArrayList<>();
+        if (mutator instanceof AnnotatedParameter parameter) {
+            places.add(((Executable) parameter.getMember()).getParameters()[parameter.getIndex()]);
+        } else if (mutator.getMember() instanceof Method setter && setter.getParameterCount() == 1) {
+            places.addAll(List.of(setter, setter.getParameters()[0]));
+        }
+        if (definition != null) {
+            Stream.of(
+                            ReflectionUtils.findField(owner.getRawClass(), definition.getInternalName()),
+                            definition.hasGetter() ? definition.getGetter().getAnnotated() : null)
+                    .filter(Objects::nonNull)
+                    .forEach(places::add);
+        }
+        return new Declaration(places);
+    }
+
+    private static String defaultId(Class<?> type, TypeDeserializer subtypes) {
+        return subtypes.getTypeIdResolver().getMechanism() == JsonTypeInfo.Id.SIMPLE_NAME
+                ? type.getSimpleName()
+                : type.getName().substring(type.getName().lastIndexOf('.') + 1);
+    }
+}
