@@ -23,14 +23,13 @@ import org.springframework.util.Assert;
 final class AgentFactory {
 
     private final ChaiProperties properties;
-    private final ProviderFactory providers;
+    private final ModelLookup lookup;
     private final ToolDiscovery tools;
     private final ApplicationContext context;
 
-    AgentFactory(
-            ChaiProperties properties, ProviderFactory providers, ToolDiscovery tools, ApplicationContext context) {
+    AgentFactory(ChaiProperties properties, ToolDiscovery tools, ApplicationContext context) {
         this.properties = properties;
-        this.providers = providers;
+        this.lookup = new ModelLookup(properties, context);
         this.tools = tools;
         this.context = context;
     }
@@ -68,8 +67,7 @@ final class AgentFactory {
             ifSet(own.instructions(), builder::instructions);
             ifSet(own.instructionsFile(), file -> builder.instructions(read(level, file)));
         }
-        List<ChatModel> models =
-                definition.models().stream().map(providers::model).toList();
+        List<ChatModel> models = definition.models().stream().map(lookup::model).toList();
         if (!models.isEmpty()) {
             builder.model(models.get(0))
                     .fallbackModels(models.subList(1, models.size()).toArray(ChatModel[]::new));

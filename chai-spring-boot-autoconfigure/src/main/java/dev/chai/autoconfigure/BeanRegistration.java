@@ -30,14 +30,14 @@ final class BeanRegistration implements ImportBeanDefinitionRegistrar {
     public void registerBeanDefinitions(AnnotationMetadata metadata, BeanDefinitionRegistry registry) {
         ChaiProperties properties = StrictBinding.bind(environment);
         Set<String> providers = new LinkedHashSet<>(properties.providers().keySet());
-        providers.addAll(ProviderFactory.builtInsOf(AgentDefinition.defaults(properties)));
+        providers.addAll(ModelLookup.builtInsOf(AgentDefinition.defaults(properties)));
         for (AgentDefinition agent : AgentDefinition.all(properties)) {
             if (!replaced(agent, registry)) {
                 RootBeanDefinition definition = madeBy("chaiAgentFactory", "agent", agent.name(), Agent.class);
                 // Also with spring.main.lazy-initialization, a mistake should stop start-up and not the first request.
                 definition.setLazyInit(false);
                 registry.registerBeanDefinition(agent.name(), definition);
-                providers.addAll(ProviderFactory.builtInsOf(agent));
+                providers.addAll(ModelLookup.builtInsOf(agent));
             }
         }
         for (String provider : providers) {

@@ -93,8 +93,7 @@ public final class ChaiAutoConfiguration {
     }
 
     @Bean
-    AgentFactory chaiAgentFactory(
-            ChaiProperties properties, ProviderFactory providers, ToolDiscovery tools, ApplicationContext context) {
-        return new AgentFactory(properties, providers, tools, context);
+    AgentFactory chaiAgentFactory(ChaiProperties properties, ToolDiscovery tools, ApplicationContext context) {
+        return new AgentFactory(properties, tools, context);
     }
 }

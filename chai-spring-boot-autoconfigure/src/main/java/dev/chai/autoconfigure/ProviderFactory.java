@@ -1,23 +1,16 @@
 package dev.chai.autoconfigure;
 
 import static dev.chai.autoconfigure.Settings.ifSet;
+import static dev.chai.autoconfigure.Settings.resolved;
 
-import dev.chai.autoconfigure.AgentDefinition.Setting;
 import dev.chai.autoconfigure.ProviderProperties.Protocol;
-import dev.chai.model.ChatModel;
 import dev.chai.provider.HttpProvider;
-import dev.chai.provider.ModelProvider;
 import dev.chai.provider.openai.OpenAiChat;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.Set;
-import java.util.TreeSet;
 import java.util.function.Supplier;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.SslBundles;
@@ -25,7 +18,7 @@ import org.springframework.context.ApplicationContext;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
 
-/** Builds providers from properties, and finds the model that a name such as {@code openai:gpt-5} stands for. */
+/** Builds providers from properties. */
 final class ProviderFactory {
 
     /** The first protocol is the default; the vendor's own URL serves only those listed. */
@@ -37,7 +30,6 @@ final class ProviderFactory {
             "google", new BuiltIn(List.of(Protocol.GEMINI), List.of("GEMINI_API_KEY", "GOOGLE_API_KEY")));
 
     private static final BuiltIn CUSTOM = new BuiltIn(List.of(Protocol.OPENAI_CHAT), List.of());
-    private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{[\\w.-]*}");
 
     private final ChaiProperties properties;
     private final ApplicationContext context;
@@ -49,60 +41,6 @@ final class ProviderFactory {
 
     static String beanName(String provider) {
         return provider + "ModelProvider";
-    }
-
-    /** The built-in providers that an agent's models name. */
-    static List<String> builtInsOf(AgentDefinition agent) {
-        return agent.models().stream()
-                .map(model -> model.value().split(":", 2)[0].strip())
-                .filter(BUILT_IN::containsKey)
-                .toList();
-    }
-
-    ChatModel model(Setting<String> model) {
-        Settings.under(model.property(), () -> resolved("Its value", model.value()));
-        String[] parts = model.value().split(":", 2);
-        if (parts.length < 2 || parts[1].isBlank()) {
-            throw new ChaiConfigurationException(
-                    model.property() + " is \"" + model.value() + "\", which does not name a provider and a model.",
-                    "Write it as provider:model, such as openai:gpt-5, or as bean:name for a ChatModel bean.");
-        }
-        String provider = parts[0].strip();
-        String name = parts[1].strip();
-        if (!provider.equals("bean")) {
-            return find(provider, model.property()).model(name);
-        }
-        if (!context.containsBean(name) || !context.isTypeMatch(name, ChatModel.class)) {
-            throw new ChaiConfigurationException(
-                    model.property() + " names the bean \"" + name + "\", but no ChatModel has that name.",
-                    "Name a bean of type dev.chai.model.ChatModel: "
-                            + List.of(context.getBeanNamesForType(ChatModel.class)) + ".");
-        }
-        return context.getBean(name, ChatModel.class);
-    }
-
-    /** The application's own provider of this name, or else the one made from properties. */
-    private ModelProvider find(String name, String property) {
-        Set<String> known = new TreeSet<>(BUILT_IN.keySet());
-        known.addAll(properties.providers().keySet());
-        Set<String> configured = known.stream().map(ProviderFactory::beanName).collect(Collectors.toSet());
-        for (String bean : context.getBeanNamesForType(ModelProvider.class)) {
-            if (!configured.contains(bean)) {
-                ModelProvider own = context.getBean(bean, ModelProvider.class);
-                if (own.name().equals(name)) {
-                    return own;
-                }
-                known.add(own.name());
-            }
-        }
-        if (context.containsBean(beanName(name))) {
-            return context.getBean(beanName(name), ModelProvider.class);
-        }
-        throw new ChaiConfigurationException(
-                property + " names the provider \"" + name + "\", which is not defined.",
-                known.contains(name)
-                        ? "Repeat the AOT processing with an entry for it under chai.providers."
-                        : "Use one of " + known + ", or set chai.providers." + name + ".base-url.");
     }
 
     /** The factory method of each provider bean. */
@@ -209,14 +147,5 @@ final class ProviderFactory {
                 .trustManager(bundle.getManagers().getTrustManagerFactory());
         ifSet(bundle.getOptions().getCiphers(), ciphers -> tls.ciphers(List.of(ciphers)));
         ifSet(bundle.getOptions().getEnabledProtocols(), tls::protocols);
-    }
-
-    /** Boot leaves a placeholder that it cannot resolve as it is, and that text would be sent as the key. */
-    private static String resolved(String setting, String value) {
-        Matcher placeholder = PLACEHOLDER.matcher(value);
-        if (placeholder.find()) {
-            throw new IllegalArgumentException(setting + " refers to " + placeholder.group() + ", which is not set");
-        }
-        return value;
     }
 }

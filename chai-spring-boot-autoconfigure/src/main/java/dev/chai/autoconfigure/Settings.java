@@ -2,10 +2,14 @@ package dev.chai.autoconfigure;
 
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Carries properties over to the builders of chai-core, which check them. */
 final class Settings {
+
+    private static final Pattern PLACEHOLDER = Pattern.compile("\\$\\{[\\w.-]*}");
 
     private Settings() {}
 
@@ -30,5 +34,14 @@ final class Settings {
                     prefix + (message.matches("(?s)[a-z].*") ? "." : ": ") + message + ".",
                     "Correct the value, or remove it to get the default.");
         }
+    }
+
+    /** Boot leaves a placeholder that it cannot resolve as it is, and that text would be sent as the key. */
+    static String resolved(String setting, String value) {
+        Matcher placeholder = PLACEHOLDER.matcher(value);
+        if (placeholder.find()) {
+            throw new IllegalArgumentException(setting + " refers to " + placeholder.group() + ", which is not set");
+        }
+        return value;
     }
 }

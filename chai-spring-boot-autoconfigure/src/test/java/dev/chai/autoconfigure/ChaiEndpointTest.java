@@ -35,7 +35,8 @@ class ChaiEndpointTest extends ContextTest {
     void showsSettingsAndTracesButNoSecrets(String webType) throws Exception {
         try (var context = new SpringApplicationBuilder(Application.class)
                 .run(
-                        "--spring.main.web-application-type=" + webType,
+                        // With both stacks on the class path, Boot must still pick MVC by itself.
+                        webType.equals("servlet") ? "--deduced" : "--spring.main.web-application-type=" + webType,
                         "--spring.main.banner-mode=off",
                         "--server.address=127.0.0.1",
                         "--server.port=0",
@@ -52,6 +53,7 @@ class ChaiEndpointTest extends ContextTest {
                         "--chai.providers.fake.base-url=" + fake.baseUrl() + "?key=sk-secret-1",
                         "--chai.providers.fake.apiKey=sk-secret-2",
                         "--chai.providers.fake.headers.X-Token=sk-secret-3")) {
+            assertThat(context.getClass().getSimpleName()).containsIgnoringCase(webType);
             Agent agent = context.getBean(Agent.class);
             assertThat(json(context, "chai").get("runs")).isNotNull().isEmpty();
             fake.script(Reply.text("private answer"));
