@@ -143,6 +143,7 @@ public final class Agent {
         private RetrySettings retry = RetrySettings.DEFAULT;
         private BreakerSettings breaker = BreakerSettings.DEFAULT;
         private boolean parallelTools = true;
+        private RunObserver observer = RunObserver.NONE;
         private ToolExecutor toolExecutor = ToolExecutor.shared();
         private @Nullable ActiveRuns activeRuns;
         private @Nullable Scheduler scheduler;
@@ -215,6 +216,12 @@ public final class Agent {
             return this;
         }
 
+        /** What wraps runs and their calls in spans, such as {@code AgentObservations}. */
+        public Builder observer(RunObserver observer) {
+            this.observer = observer;
+            return this;
+        }
+
         /** Where tools run; by default {@link ToolExecutor#shared()}. */
         public Builder toolExecutor(ToolExecutor executor) {
             this.toolExecutor = executor;
@@ -259,6 +266,7 @@ public final class Agent {
                     toolbox,
                     toolExecutor,
                     List.copyOf(listeners),
+                    observer,
                     Objects.requireNonNullElseGet(activeRuns, ActiveRuns::new),
                     new RunIds(),
                     timers,

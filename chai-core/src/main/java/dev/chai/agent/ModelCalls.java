@@ -32,7 +32,7 @@ final class ModelCalls {
         boolean watched = run.limits.get(Limit.FIRST_TOKEN_TIMEOUT) != 0 || run.limits.get(Limit.IDLE_TIMEOUT) != 0;
         this.delivery = live ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
         this.options = run.request.options.orElse(run.agent.settings().options());
-        this.model = run.agent.models().forRun(run.limits, run.deadlineNanos, (name, request, call) -> call);
+        this.model = run.agent.models().forRun(run.limits, run.deadlineNanos, run.watch::modelCall);
     }
 
     /** The model's whole reply to the history so far, to which it has been added. */

@@ -36,7 +36,12 @@ final class Run<T> {
                 agent.settings().name(),
                 agent.clock().instant(),
                 parent == null ? null : parent.runId());
-        this.state = new RunState(agent, info, request, new Events(agent.listeners(), caller));
+        this.state = new RunState(
+                agent,
+                info,
+                request,
+                new Events(agent.listeners(), caller),
+                agent.observer().start(info, context));
         this.loop = new Loop<>(state, output, live);
         if (!warnedOfTransaction.get()
                 && CallerContext.inTransaction(subscriber)
@@ -55,7 +60,7 @@ final class Run<T> {
 
     /** Emits the first event. It comes before any chance to cancel, so that every run that ends has begun. */
     Run<T> announce() {
-        state.emit(new RunEvent.RunStarted(state.info, state.input, state.limits));
+        state.emit(new RunEvent.RunStarted(state.info, state.input, state.limits, state.watch.traceId()));
         return this;
     }
 
@@ -110,6 +115,11 @@ final class Run<T> {
 
     private void finish(RunEvent.Terminal event) {
         agent.activeRuns().remove(this);
+        try {
+            state.watch.end(event);
+        } catch (RuntimeException e) {
+            log.warn("The observer of run {} failed", id(), e);
+        }
         state.emit(event);
         agent.activeRuns().checkDrained();
     }

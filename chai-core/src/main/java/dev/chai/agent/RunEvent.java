@@ -35,8 +35,12 @@ public sealed interface RunEvent {
         ToolOutcome outcome();
     }
 
-    /** The first event, with the limits in effect. */
-    record RunStarted(RunInfo run, Message input, Limits limits) implements RunEvent {}
+    /** The first event, with the limits in effect and the id of the distributed trace, if there is one. */
+    record RunStarted(
+            RunInfo run,
+            Message input,
+            Limits limits,
+            @Nullable String traceId) implements RunEvent {}
 
     /** A model is called. This comes again within a step after a fallback. */
     record ModelStarted(RunInfo run, int step, String model) implements RunEvent {}

@@ -17,6 +17,7 @@ final class RunState {
     final RunRequest.Fields request;
     final Message input;
     final Limits limits;
+    final RunObserver.Watch watch;
     final Transcript transcript;
     final Instant deadline;
     final long deadlineNanos;
@@ -29,11 +30,12 @@ final class RunState {
     // The answer, a failure, the run timeout and a cancel race for this.
     private final AtomicBoolean ended = new AtomicBoolean();
 
-    RunState(Setup agent, RunInfo info, RunRequest request, Events events) {
+    RunState(Setup agent, RunInfo info, RunRequest request, Events events, RunObserver.Watch watch) {
         this.agent = agent;
         this.info = info;
         this.request = request.fields;
         this.events = events;
+        this.watch = watch;
         this.input = new Message(Message.Role.USER, this.request.input);
         this.limits = this.request.limits.orElse(agent.settings().limits());
         this.transcript = new Transcript(this.request.history, input);

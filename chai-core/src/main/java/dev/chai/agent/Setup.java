@@ -15,6 +15,7 @@ record Setup(
         Toolbox toolbox,
         ToolExecutor executor,
         List<RunListener> listeners,
+        RunObserver observer,
         ActiveRuns activeRuns,
         RunIds runIds,
         Scheduler scheduler,

@@ -62,6 +62,10 @@ final class ToolCalls {
             if (run.hasEnded()) {
                 return Mono.never();
             }
+            return run.watch.toolCall(call, tool != null, Mono.defer(this::admit));
+        }
+
+        private Mono<ToolOutcome> admit() {
             if (tool == null) {
                 return reject("There is no tool named \"" + call.name() + "\". The tools are "
                         + run.agent.toolbox().names() + ".");

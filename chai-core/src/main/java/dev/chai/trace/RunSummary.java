@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param durationMs so far, if the run is still going
  * @param model the model that was called last
+ * @param traceId the id of the distributed trace that the run is part of
  * @param reason why the run failed or was cancelled
  */
 public record RunSummary(
@@ -26,7 +27,8 @@ public record RunSummary(
         int toolTimeouts,
         Usage usage,
         @Nullable FailureReason reason,
-        @Nullable String parentRunId) {
+        @Nullable String parentRunId,
+        @Nullable String traceId) {
 
     /** Where a run stands. */
     public enum Status {
@@ -55,6 +57,7 @@ public record RunSummary(
                 .with("toolTimeouts", toolTimeouts)
                 .with("usage", Fields.of(usage))
                 .with("reason", reason == null ? null : reason.name())
-                .with("parentRunId", parentRunId);
+                .with("parentRunId", parentRunId)
+                .with("traceId", traceId);
     }
 }

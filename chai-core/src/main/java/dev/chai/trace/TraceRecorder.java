@@ -48,8 +48,8 @@ public final class TraceRecorder implements RunListener {
             return;
         }
         String runId = event.runId();
-        if (event instanceof RunEvent.RunStarted) {
-            running.put(runId, new Recording(event.run()));
+        if (event instanceof RunEvent.RunStarted started) {
+            running.put(runId, new Recording(event.run(), started.traceId()));
         }
         Duration at = Duration.between(event.run().startedAt(), clock.instant());
         Fields entry = entries.of(event, at);
@@ -91,6 +91,7 @@ public final class TraceRecorder implements RunListener {
     private final class Recording {
 
         private final RunInfo run;
+        private final @Nullable String traceId;
         private final List<Map<String, Object>> kept = new ArrayList<>();
         private long bytes;
         private int dropped;
@@ -102,8 +103,9 @@ public final class TraceRecorder implements RunListener {
         private int toolCalls;
         private int toolTimeouts;
 
-        Recording(RunInfo run) {
+        Recording(RunInfo run, @Nullable String traceId) {
             this.run = run;
+            this.traceId = traceId;
         }
 
         Duration age() {
@@ -163,7 +165,8 @@ public final class TraceRecorder implements RunListener {
                     toolTimeouts,
                     usage,
                     reason,
-                    run.parentRunId());
+                    run.parentRunId(),
+                    traceId);
         }
 
         synchronized RunTrace trace(Duration age) {

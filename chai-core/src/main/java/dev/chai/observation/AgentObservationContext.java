@@ -1,0 +1,85 @@
+package dev.chai.observation;
+
+import dev.chai.agent.RunInfo;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Usage;
+import io.micrometer.observation.Observation;
+import org.jspecify.annotations.Nullable;
+
+/** What is known of an observed run, model call or tool call. It holds no prompt, answer, argument or result. */
+public final class AgentObservationContext extends Observation.Context {
+
+    /** What is observed. */
+    public enum Kind {
+        /** Observed as {@code chai.run}. */
+        RUN("chai.run"),
+        /** Observed as {@code chai.model.call}. */
+        MODEL_CALL("chai.model.call"),
+        /** Observed as {@code chai.tool.call}. */
+        TOOL_CALL("chai.tool.call");
+
+        final String observationName;
+
+        Kind(String observationName) {
+            this.observationName = observationName;
+        }
+    }
+
+    private final Kind kind;
+    private final RunInfo run;
+    private final String subject;
+
+    ModelOptions options = ModelOptions.UNSET;
+    Usage usage = Usage.UNKNOWN;
+    String outcome = "running";
+
+    @Nullable
+    String id;
+
+    @Nullable
+    String finishReason;
+
+    AgentObservationContext(Kind kind, RunInfo run, String subject) {
+        this.kind = kind;
+        this.run = run;
+        this.subject = subject;
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    public RunInfo run() {
+        return run;
+    }
+
+    /** The agent's name, the model as {@code provider:model}, or the tool's name, {@code unknown} for an invented one. */
+    public String subject() {
+        return subject;
+    }
+
+    /** {@code running}, {@code succeeded}, {@code cancelled}, or a failure's reason or a tool's status in lower case. */
+    public String outcome() {
+        return outcome;
+    }
+
+    /** The options of a model call. */
+    public ModelOptions options() {
+        return options;
+    }
+
+    /** The tokens of a run or a model call that has ended. */
+    public Usage usage() {
+        return usage;
+    }
+
+    /** The provider's request id for a model call, or the model's id for a tool call. */
+    public @Nullable String id() {
+        return id;
+    }
+
+    /** The provider's own word for how a model call ended. */
+    public @Nullable String finishReason() {
+        return finishReason;
+    }
+}

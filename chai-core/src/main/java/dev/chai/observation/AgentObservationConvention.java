@@ -1,0 +1,85 @@
+package dev.chai.observation;
+
+import io.micrometer.common.KeyValue;
+import io.micrometer.common.KeyValues;
+import io.micrometer.observation.Observation;
+import io.micrometer.observation.ObservationConvention;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Names spans and tags by OpenTelemetry's {@code gen_ai} conventions. Extend it to change them. Low-cardinality values
+ * become metric tags, so they come only from configuration and from fixed sets.
+ */
+public class AgentObservationConvention implements ObservationConvention<AgentObservationContext> {
+
+    @Override
+    public boolean supportsContext(Observation.Context context) {
+        return context instanceof AgentObservationContext;
+    }
+
+    @Override
+    public String getContextualName(AgentObservationContext context) {
+        boolean model = context.kind() == AgentObservationContext.Kind.MODEL_CALL;
+        return operation(context) + " " + (model ? modelOf(context.subject()) : context.subject());
+    }
+
+    @Override
+    public KeyValues getLowCardinalityKeyValues(AgentObservationContext context) {
+        KeyValue outcome = KeyValue.of("chai.outcome", context.outcome());
+        KeyValue agent = KeyValue.of("gen_ai.agent.name", context.run().agent());
+        KeyValue operation = KeyValue.of("gen_ai.operation.name", operation(context));
+        String subject = context.subject();
+        return switch (context.kind()) {
+            case RUN -> KeyValues.of(outcome, agent, operation);
+            case TOOL_CALL -> KeyValues.of(outcome, agent, operation, KeyValue.of("gen_ai.tool.name", subject));
+            case MODEL_CALL ->
+                KeyValues.of(
+                        outcome,
+                        agent,
+                        operation,
+                        KeyValue.of("gen_ai.provider.name", providerOf(subject)),
+                        KeyValue.of("gen_ai.request.model", modelOf(subject)));
+        };
+    }
+
+    @Override
+    public KeyValues getHighCardinalityKeyValues(AgentObservationContext context) {
+        List<KeyValue> values = new ArrayList<>();
+        boolean tool = context.kind() == AgentObservationContext.Kind.TOOL_CALL;
+        add(values, "chai.run.id", context.run().runId());
+        add(values, tool ? "gen_ai.tool.call.id" : "chai.request.id", context.id());
+        add(values, "error.type", context.getError() == null ? null : context.outcome());
+        add(values, "gen_ai.request.max_tokens", context.options().maxOutputTokens());
+        add(values, "gen_ai.request.temperature", context.options().temperature());
+        add(values, "gen_ai.response.finish_reasons", context.finishReason());
+        add(values, "gen_ai.usage.cache_read.input_tokens", context.usage().cacheReadTokens());
+        add(values, "gen_ai.usage.input_tokens", context.usage().inputTokens());
+        add(values, "gen_ai.usage.output_tokens", context.usage().outputTokens());
+        return KeyValues.of(values);
+    }
+
+    static String providerOf(String model) {
+        int colon = model.indexOf(':');
+        return colon < 0 ? "custom" : model.substring(0, colon);
+    }
+
+    static String modelOf(String model) {
+        return model.substring(model.indexOf(':') + 1);
+    }
+
+    private static String operation(AgentObservationContext context) {
+        return switch (context.kind()) {
+            case RUN -> "invoke_agent";
+            case MODEL_CALL -> "chat";
+            case TOOL_CALL -> "execute_tool";
+        };
+    }
+
+    private static void add(List<KeyValue> values, String key, @Nullable Object value) {
+        if (value != null) {
+            values.add(KeyValue.of(key, value.toString()));
+        }
+    }
+}

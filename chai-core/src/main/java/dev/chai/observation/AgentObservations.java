@@ -1,0 +1,169 @@
+package dev.chai.observation;
+
+import dev.chai.agent.AgentError;
+import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunInfo;
+import dev.chai.agent.RunObserver;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelException;
+import dev.chai.model.ModelRequest;
+import dev.chai.model.Part;
+import dev.chai.observation.AgentObservationContext.Kind;
+import dev.chai.tool.ToolOutcome;
+import io.micrometer.observation.Observation;
+import io.micrometer.observation.ObservationRegistry;
+import io.micrometer.observation.contextpropagation.ObservationThreadLocalAccessor;
+import io.micrometer.tracing.Span;
+import io.micrometer.tracing.handler.TracingObservationHandler.TracingContext;
+import java.util.Locale;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.springframework.util.ClassUtils;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
+
+/** Observes runs as {@code chai.run}, with {@code chai.model.call} and {@code chai.tool.call} nested in each. */
+public final class AgentObservations implements RunObserver {
+
+    private static final boolean TRACING =
+            ClassUtils.isPresent("io.micrometer.tracing.Span", AgentObservations.class.getClassLoader());
+
+    private final ObservationRegistry registry;
+    private final AgentObservationConvention convention;
+
+    public AgentObservations(ObservationRegistry registry, AgentObservationConvention convention) {
+        this.registry = registry;
+        this.convention = convention;
+    }
+
+    @Override
+    public Watch start(RunInfo run, ContextView caller) {
+        return registry.isNoop() ? NONE.start(run, caller) : new ObservedRun(run, caller);
+    }
+
+    private final class ObservedRun implements Watch {
+
+        private final RunInfo info;
+        private final Observed run;
+
+        ObservedRun(RunInfo info, ContextView caller) {
+            this.info = info;
+            this.run = new Observed(
+                    new AgentObservationContext(Kind.RUN, info, info.agent()),
+                    caller.getOrDefault(ObservationThreadLocalAccessor.KEY, null));
+        }
+
+        @Override
+        public @Nullable String traceId() {
+            return TRACING ? Tracing.idOf(run.context) : null;
+        }
+
+        @Override
+        public Flux<ModelEvent> modelCall(String model, ModelRequest request, Flux<ModelEvent> call) {
+            return Flux.defer(() -> {
+                AgentObservationContext context = new AgentObservationContext(Kind.MODEL_CALL, info, model);
+                context.options = request.options();
+                Observed observed = new Observed(context, run.observation);
+                return call.doOnNext(event -> {
+                            if (event instanceof ModelEvent.Completed reply) {
+                                context.usage = reply.usage();
+                                context.id = reply.requestId();
+                                context.finishReason = reply.finishReason();
+                            }
+                        })
+                        .doOnComplete(() -> observed.stop("succeeded", false))
+                        .doOnError(ModelException.class, failure -> {
+                            context.usage = failure.details().usage();
+                            context.id = failure.details().requestId();
+                            observed.stop(failure.reason().name(), true);
+                        })
+                        .doOnCancel(() -> observed.stop("cancelled", false))
+                        .contextWrite(observed::into);
+            });
+        }
+
+        @Override
+        public Mono<ToolOutcome> toolCall(Part.ToolCall call, boolean known, Mono<ToolOutcome> work) {
+            return Mono.defer(() -> {
+                var context = new AgentObservationContext(Kind.TOOL_CALL, info, known ? call.name() : "unknown");
+                context.id = call.id();
+                Observed observed = new Observed(context, run.observation);
+                return work.doOnNext(outcome -> observed.stop(outcome.status().name(), outcome.isError()))
+                        .doFinally(signal -> observed.stop("cancelled", false))
+                        .contextWrite(observed::into);
+            });
+        }
+
+        @Override
+        public void end(RunEvent.Terminal event) {
+            if (event instanceof RunEvent.RunCompleted completed) {
+                run.context.usage = completed.result().usage();
+                run.stop("succeeded", false);
+            } else if (event instanceof RunEvent.RunFailed failed) {
+                end(failed.error(), true);
+            } else if (event instanceof RunEvent.RunCancelled cancelled) {
+                end(cancelled.error(), false);
+            }
+        }
+
+        private void end(AgentError error, boolean failed) {
+            run.context.usage = error.usage();
+            run.stop(error.reason().name(), failed);
+        }
+    }
+
+    /** A started observation, which its end and a cancel race to stop. */
+    private final class Observed {
+
+        final AgentObservationContext context;
+        final Observation observation;
+        private final AtomicBoolean stopped = new AtomicBoolean();
+
+        Observed(AgentObservationContext context, @Nullable Observation parent) {
+            this.context = context;
+            // Tracing prefers the thread's current span to the given parent, and this may still be the caller's thread.
+            try (Observation.Scope ignored = parent == null ? Observation.Scope.NOOP : parent.openScope()) {
+                this.observation = Observation.createNotStarted(context.kind().observationName, () -> context, registry)
+                        .parentObservation(parent)
+                        .observationConvention(convention)
+                        .start();
+            }
+        }
+
+        Context into(Context subscriber) {
+            return subscriber.put(ObservationThreadLocalAccessor.KEY, observation);
+        }
+
+        void stop(String outcome, boolean failed) {
+            if (!stopped.get() && stopped.compareAndSet(false, true)) {
+                context.outcome = outcome.toLowerCase(Locale.ROOT);
+                if (failed) {
+                    observation.error(new Failure(context.outcome));
+                }
+                observation.stop();
+            }
+        }
+    }
+
+    /** Stands in for the real error, whose message may quote a prompt or a result and would be exported with the span. */
+    private static final class Failure extends RuntimeException {
+        private static final long serialVersionUID = 1L;
+
+        Failure(String outcome) {
+            super(outcome, null, false, false);
+        }
+    }
+
+    /** Loaded only with Micrometer Tracing. */
+    private static final class Tracing {
+        static @Nullable String idOf(Observation.Context context) {
+            TracingContext tracing = context.get(TracingContext.class);
+            Span span = tracing == null ? null : tracing.getSpan();
+            return span == null || span.context().traceId().isEmpty()
+                    ? null
+                    : span.context().traceId();
+        }
+    }
+}
