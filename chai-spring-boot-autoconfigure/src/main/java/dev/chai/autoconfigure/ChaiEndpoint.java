@@ -1,7 +1,9 @@
 package dev.chai.autoconfigure;
 
+import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.Agent;
 import dev.chai.agent.AgentSettings;
+import dev.chai.provider.HttpProvider;
 import dev.chai.trace.RunSummary;
 import dev.chai.trace.RunTrace;
 import dev.chai.trace.TraceQuery;
@@ -11,26 +13,31 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Objects;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.actuate.endpoint.Access;
 import org.springframework.boot.actuate.endpoint.InvalidEndpointRequestException;
 import org.springframework.boot.actuate.endpoint.OperationResponseBody;
+import org.springframework.boot.actuate.endpoint.annotation.DeleteOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Endpoint;
 import org.springframework.boot.actuate.endpoint.annotation.ReadOperation;
 import org.springframework.boot.actuate.endpoint.annotation.Selector;
+import org.springframework.boot.actuate.endpoint.web.WebEndpointResponse;
 import tools.jackson.databind.EnumNamingStrategies;
 
 /** Shows the agents' settings and the traces of their runs. */
 @Endpoint(id = "chai", defaultAccess = Access.READ_ONLY)
 public final class ChaiEndpoint {
 
-    private final Supplier<List<Agent>> agents;
+    private final Load load;
     private final TraceRecorder traces;
+    private final ActiveRuns runs;
+    private final boolean mayCancel;
 
-    ChaiEndpoint(Supplier<List<Agent>> agents, TraceRecorder traces) {
-        this.agents = agents;
+    ChaiEndpoint(Load load, TraceRecorder traces, ActiveRuns runs, boolean mayCancel) {
+        this.load = load;
         this.traces = traces;
+        this.runs = runs;
+        this.mayCancel = mayCancel;
     }
 
     /** The agents, and the running and recent runs, newest first. Each parameter narrows the runs. */
@@ -45,20 +52,59 @@ public final class ChaiEndpoint {
             throw new InvalidEndpointRequestException(e.toString(), String.valueOf(e.getMessage()), e);
         }
         return body(object(
-                "agents", agents.get().stream().map(ChaiEndpoint::describe).toList(),
-                "runs", traces.list(query).stream().map(RunSummary::toMap).toList()));
+                "agents", load.agents().stream().map(ChaiEndpoint::describe).toList(),
+                "runs", traces.list(query).stream().map(RunSummary::toMap).toList(),
+                "toolExecutor", load.tools().stats(),
+                "abandonedTools", abandoned(null),
+                "providers",
+                        load.providers().stream().map(ChaiEndpoint::describe).toList()));
     }
 
     /** One run with its entries, or null if it is not kept. */
     @ReadOperation
     public @Nullable Map<String, Object> run(@Selector String runId) {
         RunTrace trace = traces.find(runId);
-        return trace == null ? null : body(trace.toMap());
+        if (trace == null) {
+            return null;
+        }
+        Map<String, Object> json = trace.toMap();
+        json.put("abandonedTools", abandoned(runId));
+        json.put("cancellable", mayCancel && trace.summary().status() == RunSummary.Status.RUNNING);
+        return body(json);
+    }
+
+    /** Cancels a run that is in progress on this instance. Actuator offers this only with unrestricted access. */
+    @DeleteOperation
+    public WebEndpointResponse<Map<String, Object>> cancel(@Selector String runId) {
+        boolean cancelled = runs.cancel(runId);
+        int status = cancelled ? WebEndpointResponse.STATUS_OK : WebEndpointResponse.STATUS_NOT_FOUND;
+        return new WebEndpointResponse<>(body(object("runId", runId, "cancelled", cancelled)), status);
+    }
+
+    private List<Map<String, Object>> abandoned(@Nullable String runId) {
+        return load.tools().abandoned().stream()
+                .filter(call -> runId == null || call.runId().equals(runId))
+                .map(call -> object(
+                        "runId", call.runId(),
+                        "tool", call.tool(),
+                        "callId", call.callId(),
+                        "since", call.since().toString()))
+                .toList();
     }
 
     /** Has actuator's own mapper write it, whatever the application's Jackson settings are. */
     private static Map<String, Object> body(Map<String, Object> json) {
         return OperationResponseBody.of(json);
+    }
+
+    private static Map<String, Object> describe(HttpProvider provider) {
+        HttpProvider.PoolStats pool = provider.poolStats();
+        return object(
+                "name", provider.name(),
+                "inFlight", pool.inFlight(),
+                "maxConnections", pool.maxConnections(),
+                "maxPending", pool.maxPending(),
+                "refused", pool.refused());
     }
 
     private static Map<String, Object> describe(Agent agent) {

@@ -1,17 +1,21 @@
 package dev.chai.autoconfigure;
 
-import dev.chai.agent.Agent;
+import dev.chai.agent.ActiveRuns;
 import dev.chai.trace.TraceRecorder;
 import java.util.Locale;
 import java.util.regex.Pattern;
-import org.springframework.beans.factory.ObjectProvider;
+import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
+import org.springframework.boot.actuate.autoconfigure.endpoint.PropertiesEndpointAccessResolver;
 import org.springframework.boot.actuate.autoconfigure.endpoint.condition.ConditionalOnAvailableEndpoint;
+import org.springframework.boot.actuate.endpoint.Access;
+import org.springframework.boot.actuate.endpoint.EndpointId;
 import org.springframework.boot.actuate.endpoint.SanitizingFunction;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnClass;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.context.annotation.Bean;
+import org.springframework.core.env.Environment;
 
 /** Adds {@link ChaiEndpoint}, and keeps the providers' secrets out of actuator's other endpoints. */
 @AutoConfiguration(after = ChaiAutoConfiguration.class)
@@ -27,8 +31,11 @@ public final class ChaiEndpointAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean
     @ConditionalOnAvailableEndpoint
-    ChaiEndpoint chaiEndpoint(ObjectProvider<Agent> agents, TraceRecorder traces) {
-        return new ChaiEndpoint(() -> agents.orderedStream().toList(), traces);
+    ChaiEndpoint chaiEndpoint(
+            ConfigurableListableBeanFactory beans, TraceRecorder traces, ActiveRuns runs, Environment environment) {
+        Access access =
+                new PropertiesEndpointAccessResolver(environment).accessFor(EndpointId.of("chai"), Access.READ_ONLY);
+        return new ChaiEndpoint(new Load(beans), traces, runs, access == Access.UNRESTRICTED);
     }
 
     @Bean
