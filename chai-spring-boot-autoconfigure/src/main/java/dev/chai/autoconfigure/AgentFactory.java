@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.Agent;
 import dev.chai.agent.RunListener;
+import dev.chai.agent.RunObserver;
 import dev.chai.autoconfigure.AgentDefinition.Level;
 import dev.chai.model.ChatModel;
 import dev.chai.model.ModelOptions;
@@ -72,6 +73,7 @@ final class AgentFactory {
             builder.model(models.get(0))
                     .fallbackModels(models.subList(1, models.size()).toArray(ChatModel[]::new));
         }
+        context.getBeanProvider(RunObserver.class).ifAvailable(builder::observer);
         context.getBeanProvider(RunListener.class).orderedStream().forEach(builder::listener);
         return builder.retry(retry).breaker(breaker);
     }

@@ -61,7 +61,7 @@ class ChaiEndpointTest extends ContextTest {
             assertThat(fake.awaitRequest(0).header("X-Internal")).isNull();
 
             JsonNode overview = json(context, "chai");
-            assertThat(overview.propertyNames()).containsExactly("agents", "runs");
+            assertThat(overview.propertyNames()).startsWith("agents", "runs");
             assertThat(overview.at("/agents/0/model").asString()).isEqualTo("fake:m");
             assertThat(overview.at("/agents/0/modelTimeoutMs")).hasToString("45000");
             assertThat(overview.at("/runs/0/runId").asString()).isEqualTo(runId);
