@@ -3,8 +3,6 @@ package dev.chai.provider;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelException;
 import dev.chai.model.Part;
-import java.util.ArrayList;
-import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
@@ -38,7 +36,7 @@ public final class Block {
     public Block append(String more) {
         if (!more.isEmpty()) {
             reply.received(kind, more);
-            content.append(more);
+            content.write(more);
         }
         return this;
     }
@@ -50,7 +48,7 @@ public final class Block {
             if (opaque == null) {
                 opaque = new Pieces();
             }
-            opaque.append(more);
+            opaque.write(more);
         }
         return this;
     }
@@ -87,12 +85,12 @@ public final class Block {
 
     /** The length of the content so far. */
     public int length() {
-        return content.length;
+        return content.length();
     }
 
     /** Whether the content so far ends with this character. */
     public boolean endsWith(char last) {
-        return content.tail.length() > 0 && content.tail.charAt(content.tail.length() - 1) == last;
+        return content.endsWith(last);
     }
 
     public boolean hasOpaque() {
@@ -117,36 +115,5 @@ public final class Block {
             id = History.portableId(ThreadLocalRandom.current().nextLong(History.PORTABLE_IDS));
         }
         return new Part.ToolCall(id, name, text.isBlank() || text.equals("null") ? "{}" : text, state);
-    }
-
-    /** Text that grows in segments, since one doubling buffer would need several times the reply limit. */
-    private static final class Pieces {
-        private static final int SEGMENT = 16 * 1024;
-
-        private final List<CharSequence> full = new ArrayList<>();
-        private CharSequence tail = "";
-        private int length;
-
-        void append(String more) {
-            if (tail.length() == 0) {
-                tail = more;
-            } else if (tail.length() + more.length() > SEGMENT) {
-                full.add(tail.toString());
-                tail = more;
-            } else {
-                tail = (tail instanceof StringBuilder open ? open : new StringBuilder(tail)).append(more);
-            }
-            length += more.length();
-        }
-
-        @Override
-        public String toString() {
-            if (full.isEmpty()) {
-                return tail.toString();
-            }
-            List<CharSequence> all = new ArrayList<>(full);
-            all.add(tail);
-            return String.join("", all);
-        }
     }
 }

@@ -80,9 +80,17 @@ final class Connections {
                 inFlight.get(), settings.maxConnections(), settings.maxPending(), refused.get());
     }
 
+    boolean closed() {
+        return closed;
+    }
+
+    static ModelException closedFailure() {
+        return new ModelException(FailureReason.SHUTTING_DOWN, "The provider is closed");
+    }
+
     private void requireOpen() {
         if (closed) {
-            throw new ModelException(FailureReason.SHUTTING_DOWN, "The provider is closed");
+            throw closedFailure();
         }
     }
 

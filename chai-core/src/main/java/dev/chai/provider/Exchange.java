@@ -25,6 +25,7 @@ import org.springframework.web.reactive.function.client.WebClientException;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.netty.channel.AbortedException;
 import reactor.netty.channel.ChannelOperations;
 
 /** One attempt at a model call, from taking a place in the pool to the last event. */
@@ -85,11 +86,17 @@ final class Exchange {
         if (token != null) {
             secrets = secrets.and(token);
         }
-        // A server may close an idle connection just as it is reused. That is no failure of the provider.
+
         return post(clients.pooled(), uri, body, token)
-                .onErrorResume(
-                        failure -> reusedConnection && decoder == null && failure.getCause() instanceof IOException,
-                        failure -> post(clients.fresh(), uri, body, token));
+                .onErrorResume(this::wasStale, failure -> post(clients.fresh(), uri, body, token));
+    }
+
+    /** A server may close an idle connection just as it is reused. That is no failure of the provider. */
+    private boolean wasStale(Throwable failure) {
+        return reusedConnection
+                && decoder == null
+                && !provider.connections.closed()
+                && (failure.getCause() instanceof IOException || failure.getCause() instanceof AbortedException);
     }
 
     private Flux<List<ModelEvent>> post(WebClient client, URI uri, List<byte[]> body, @Nullable String token) {
@@ -162,6 +169,8 @@ final class Exchange {
         Throwable root = NestedExceptionUtils.getMostSpecificCause(cause);
         if (cause instanceof ModelException known) {
             broken = known;
+        } else if (provider.connections.closed()) {
+            broken = Connections.closedFailure();
         } else if (failure instanceof WebClientException || cause instanceof IOException || decoder != null) {
             boolean retryable = !(cause instanceof SSLException && root instanceof GeneralSecurityException);
             String message = "The connection to " + provider.baseUrl + " failed: " + root;

@@ -24,6 +24,9 @@ public final class JsonReader implements AutoCloseable {
 
     static final int MAX_DEPTH = 200;
 
+    /** Jackson holds several copies of a string while it builds one, which a small heap cannot afford past this. */
+    private static final int LARGE_PAYLOAD = 1024 * 1024;
+
     // The default buffer pool is a shared queue, which costs a third of the time spent on a stream.
     static final JsonFactory FACTORY = JsonFactory.builder()
             .recyclerPool(JsonRecyclerPools.threadLocalPool())
@@ -114,9 +117,17 @@ public final class JsonReader implements AutoCloseable {
                 };
     }
 
-    /** This string, or the empty one. */
+    /** This string, or the empty one. It can be read only once. */
     public String string() {
-        return parser.currentToken() == JsonToken.VALUE_STRING ? parser.getString() : "";
+        if (parser.currentToken() != JsonToken.VALUE_STRING) {
+            return "";
+        }
+        if (length < LARGE_PAYLOAD) {
+            return parser.getString();
+        }
+        Pieces text = new Pieces();
+        parser.readString(text);
+        return text.toString();
     }
 
     /** The string in one field of this object, or the empty one. */

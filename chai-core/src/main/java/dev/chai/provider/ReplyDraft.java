@@ -23,10 +23,12 @@ public final class ReplyDraft {
 
     private static final ModelEvent PROGRESS = new ModelEvent.Progress();
 
+    private record Place(int position, Block.Kind kind) {}
+
     private final boolean streamed;
     private final int limit;
     private final List<Block> blocks = new ArrayList<>(2);
-    private final Map<Long, Block> byPosition = new HashMap<>(4);
+    private final Map<Place, Block> byPosition = new HashMap<>(4);
     private List<ModelEvent> events = new ArrayList<>();
     private long size;
     private Usage usage = Usage.UNKNOWN;
@@ -55,15 +57,13 @@ public final class ReplyDraft {
     }
 
     /** The part of this kind at a position that the protocol numbers, started on first use. */
-    @SuppressWarnings("EnumOrdinal") // Only a key within this reply.
     public Block at(int position, Block.Kind kind) {
-        long key = position * 4L + kind.ordinal();
-        Block block = byPosition.get(key);
-        if (block == null) {
-            block = add(kind);
-            byPosition.put(key, block);
-        }
-        return block;
+        return byPosition.computeIfAbsent(new Place(position, kind), place -> add(kind));
+    }
+
+    /** Whether a part of this kind has started at this position. */
+    public boolean has(int position, Block.Kind kind) {
+        return byPosition.containsKey(new Place(position, kind));
     }
 
     /** Counts content that a reader holds itself toward the size limit, and reports progress. */

@@ -2,6 +2,7 @@ package dev.chai.provider;
 
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ToolChoice;
+import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,6 +18,18 @@ public record RequestSettings(
         @Nullable String outputSchema,
         boolean streamed,
         boolean unsignedTurn) {
+
+    /** The reasoning effort in tokens, for models that take a budget. */
+    public int reasoningBudget() {
+        return switch (Objects.requireNonNullElse(options.reasoning(), ModelOptions.Reasoning.NONE)) {
+            case NONE -> 0;
+            case MINIMAL -> 1024;
+            case LOW -> 2048;
+            case MEDIUM -> 8192;
+            case HIGH -> 16_384;
+            case MAX -> 32_768;
+        };
+    }
 
     /** The system prompt, or null for none. It asks for the output schema unless the request has that elsewhere. */
     public @Nullable String systemPrompt(boolean schemaSentNatively) {

@@ -42,7 +42,6 @@ public record SchemaDialect(
             "$ref",
             "title",
             "description");
-    private static final String ROOT = "ChaiRoot";
 
     /** What a provider demands of a schema's shape. */
     public enum Rule {
@@ -51,14 +50,19 @@ public record SchemaDialect(
         /** Every property is required, so an optional one becomes nullable. */
         ALL_REQUIRED,
         /** No definition refers to itself. */
-        NO_RECURSION
+        NO_RECURSION,
+        /** A definition refers to itself only through optional properties. */
+        OPTIONAL_CYCLES
     }
 
-    /** A tool's input schema in this dialect, which must have no rules. */
-    public ObjectNode input(ToolSpec tool) {
+    /** A tool's name and description, with its schema under {@code schemaField}. The dialect must not be closed. */
+    public ObjectNode declaration(ToolSpec tool, String schemaField) {
         ObjectNode schema = Objects.requireNonNull(translate(tool.inputSchema()));
         schema.put("type", "object").withObjectProperty("properties");
-        return schema;
+        return Json.object()
+                .put("name", tool.name())
+                .put("description", tool.description())
+                .set(schemaField, schema);
     }
 
     /** The schema in this dialect, or null if the rules cannot express it. */
@@ -68,47 +72,15 @@ public record SchemaDialect(
         }
         root.remove(List.of("$schema", "$id"));
         if (keywords != null) {
-            normalizeDefinitions(root);
+            SchemaReferences.normalize(root);
         }
-        if (rules.contains(Rule.NO_RECURSION) && isRecursive(root, root, new HashSet<>(), new HashSet<>())) {
+        if (rules.contains(Rule.NO_RECURSION) && SchemaReferences.isRecursive(root)) {
             return null;
         }
+        if (rules.contains(Rule.OPTIONAL_CYCLES)) {
+            SchemaReferences.makeCyclesOptional(root);
+        }
         return rewrite(root) && !(rules.contains(Rule.CLOSED) && root.has("anyOf")) ? root : null;
-    }
-
-    /** Makes each reference point into {@code $defs}, the one form that every provider resolves. */
-    private static void normalizeDefinitions(ObjectNode root) {
-        if (root.remove("definitions") instanceof ObjectNode old) {
-            root.withObjectProperty("$defs").setAll(old);
-        }
-        if (redirectReferences(root)) {
-            ObjectNode copy = root.deepCopy().without("$defs");
-            root.withObjectProperty("$defs").set(ROOT, copy);
-        }
-    }
-
-    private static boolean redirectReferences(JsonNode node) {
-        String target = node.path("$ref").stringValue("");
-        if (!target.isEmpty()) {
-            ((ObjectNode) node)
-                    .put("$ref", target.equals("#") ? "#/$defs/" + ROOT : target.replace("#/definitions/", "#/$defs/"));
-        }
-        boolean toRoot = target.equals("#");
-        for (JsonNode child : node) {
-            toRoot |= redirectReferences(child);
-        }
-        return toRoot;
-    }
-
-    private static boolean isRecursive(JsonNode root, JsonNode node, Set<String> path, Set<String> cleared) {
-        String target = node.path("$ref").stringValue("");
-        if (target.startsWith("#/") && !cleared.contains(target)) {
-            if (!path.add(target) || isRecursive(root, root.at(target.substring(1)), path, cleared)) {
-                return true;
-            }
-            cleared.add(target);
-        }
-        return node.valueStream().anyMatch(child -> isRecursive(root, child, path, cleared));
     }
 
     /** Rewrites one schema and those inside it, and tells whether all could be expressed. */
@@ -170,7 +142,7 @@ public record SchemaDialect(
     }
 
     private boolean close(ObjectNode schema) {
-        if (schema.has("allOf")) {
+        if (schema.has("allOf") || (schema.has("anyOf") && schema.has("type"))) {
             return false; // Closing each branch would forbid the properties of the others.
         }
         if (!hasType(schema, "object")) {

@@ -123,8 +123,9 @@ final class ChatReader implements ReplyReader {
                 case "reasoning_details" -> json.items().forEach(position -> details.add(json.raw(), reply));
                 case "tool_calls" -> json.items().forEach(position -> call(json));
                 case "refusal" -> {
-                    if (!json.string().isEmpty()) {
-                        refusal = reply.at(0, Block.Kind.HIDDEN).append(json.string());
+                    String why = json.string();
+                    if (!why.isEmpty()) {
+                        refusal = reply.at(0, Block.Kind.HIDDEN).append(why);
                     }
                 }
                 default -> {}

@@ -11,6 +11,7 @@ import dev.chai.provider.Json;
 import dev.chai.provider.JsonWriter;
 import dev.chai.provider.RequestSettings;
 import dev.chai.provider.RequestWriter;
+import dev.chai.provider.SchemaDialect;
 import dev.chai.provider.Target;
 import java.util.List;
 import java.util.Objects;
@@ -86,7 +87,9 @@ final class ChatWriter implements RequestWriter {
     @Override
     public ArrayNode tools(List<ToolSpec> tools) {
         ArrayNode all = Json.array();
-        tools.forEach(tool -> all.addObject().put("type", "function").set("function", OpenAi.function(tool)));
+        tools.forEach(tool -> all.addObject()
+                .put("type", "function")
+                .set("function", SchemaDialect.LENIENT.declaration(tool, "parameters")));
         return all;
     }
 
@@ -97,20 +100,7 @@ final class ChatWriter implements RequestWriter {
 
     @Override
     public void user(Message message, JsonWriter out) {
-        out.object().field("role", "user");
-        if (message.parts().size() == 1 && message.parts().get(0) instanceof Part.Text only) {
-            out.field("content", only.text()).end();
-            return;
-        }
-        out.array("content");
-        for (Part part : message.parts()) {
-            if (part instanceof Part.Text text) {
-                out.object().field("type", "text").field("text", text.text()).end();
-            } else if (part instanceof Part.Media media) {
-                media(media, out);
-            }
-        }
-        out.end().end();
+        OpenAi.user(message, "text", this::media, out);
     }
 
     private void media(Part.Media media, JsonWriter out) {

@@ -1,11 +1,12 @@
 package dev.chai.provider.openai;
 
+import dev.chai.model.Message;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.Part;
-import dev.chai.model.ToolSpec;
 import dev.chai.model.Usage;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;
+import dev.chai.provider.JsonWriter;
 import dev.chai.provider.ReplyDraft;
 import dev.chai.provider.RequestSettings;
 import dev.chai.provider.SchemaDialect;
@@ -15,6 +16,7 @@ import java.util.Base64;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -42,11 +44,22 @@ final class OpenAi {
                 : Map.of("Authorization", "Bearer " + apiKey);
     }
 
-    static ObjectNode function(ToolSpec tool) {
-        return Json.object()
-                .put("name", tool.name())
-                .put("description", tool.description())
-                .set("parameters", SchemaDialect.LENIENT.input(tool));
+    /** A user message: one text as a string, and anything else as a list of parts. */
+    static void user(Message message, String textType, BiConsumer<Part.Media, JsonWriter> mediaWriter, JsonWriter out) {
+        out.object().field("role", "user");
+        if (message.parts().size() == 1 && message.parts().get(0) instanceof Part.Text only) {
+            out.field("content", only.text()).end();
+            return;
+        }
+        out.array("content");
+        for (Part part : message.parts()) {
+            if (part instanceof Part.Text text) {
+                out.object().field("type", textType).field("text", text.text()).end();
+            } else if (part instanceof Part.Media media) {
+                mediaWriter.accept(media, out);
+            }
+        }
+        out.end().end();
     }
 
     /** The answer's format: strict where the schema allows it, or null if the schema goes in the instructions. */

@@ -1,0 +1,211 @@
+package dev.chai.provider.anthropic;
+
+import dev.chai.model.Message;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import dev.chai.model.ToolSpec;
+import dev.chai.provider.Json;
+import dev.chai.provider.JsonWriter;
+import dev.chai.provider.RequestSettings;
+import dev.chai.provider.RequestWriter;
+import dev.chai.provider.SchemaDialect;
+import dev.chai.provider.Target;
+import java.util.List;
+import java.util.Locale;
+import java.util.Objects;
+import java.util.Set;
+import java.util.function.ToIntFunction;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Writes Messages requests. Reasoning's opaque state is a signature, or a whole block as a JSON object. */
+final class MessagesWriter implements RequestWriter {
+
+    private static final int DEFAULT_MAX_TOKENS = 16_000;
+    private static final int MIN_BUDGET = 1024;
+
+    // Anthropic refuses to compile a schema with more than these.
+    private static final int MAX_OPTIONAL_PROPERTIES = 24;
+    private static final int MAX_UNIONS = 16;
+
+    // These name the older models, so that one not yet known gets the current behaviour.
+    private static final String WITHOUT_SCHEMA_MODE = "claude-3|claude-(sonnet|opus)-4($|-0|[-@]2025)";
+    private static final String WITHOUT_ADAPTIVE_THINKING = WITHOUT_SCHEMA_MODE + "|claude-\\w+-4[-.][15]";
+
+    private static final Pattern CALL_ID = Pattern.compile("[a-zA-Z0-9_-]+");
+    private static final SchemaDialect OUTPUT = new SchemaDialect(
+            Set.of(), SchemaDialect.COMMON_FORMATS, Set.of(SchemaDialect.Rule.CLOSED, SchemaDialect.Rule.NO_RECURSION));
+
+    private final Target target;
+    private final boolean promptCaching;
+
+    MessagesWriter(Target target, boolean promptCaching) {
+        this.target = target;
+        this.promptCaching = promptCaching;
+    }
+
+    @Override
+    public ObjectNode settings(RequestSettings settings) {
+        ModelOptions options = settings.options();
+        int maxTokens = Objects.requireNonNullElse(options.maxOutputTokens(), DEFAULT_MAX_TOKENS);
+        ObjectNode body = Json.object().put("model", target.model()).put("max_tokens", maxTokens);
+        if (settings.streamed()) {
+            body.put("stream", true);
+        }
+        if (promptCaching) {
+            body.putObject("cache_control").put("type", "ephemeral");
+        }
+        boolean thinks = thinking(body, settings, maxTokens);
+        if (options.temperature() != null && !thinks) {
+            body.put("temperature", options.temperature());
+        }
+        ToolChoice choice = settings.toolChoice();
+        if (choice != null && choice.tool() != null) {
+            body.putObject("tool_choice").put("type", "tool").put("name", choice.tool());
+        } else if (choice != null && choice.mode() != ToolChoice.Mode.AUTO) {
+            body.putObject("tool_choice").put("type", choice.mode() == ToolChoice.Mode.NONE ? "none" : "any");
+        }
+        ObjectNode schema = outputSchema(settings.outputSchema());
+        if (schema != null) {
+            body.withObjectProperty("output_config")
+                    .putObject("format")
+                    .put("type", "json_schema")
+                    .set("schema", schema);
+        }
+        String system = settings.systemPrompt(schema != null);
+        return system == null ? body : body.put("system", system);
+    }
+
+    /** Adds the thinking settings, and tells whether they turn it on. */
+    private boolean thinking(ObjectNode body, RequestSettings settings, int maxTokens) {
+        ModelOptions.Reasoning reasoning = settings.options().reasoning();
+        if (reasoning == null) {
+            return false;
+        }
+        if (reasoning == ModelOptions.Reasoning.NONE) {
+            body.putObject("thinking").put("type", "disabled");
+            return false;
+        }
+        if (!target.modelMatches(WITHOUT_ADAPTIVE_THINKING)) {
+            body.putObject("thinking").put("type", "adaptive").put("display", "summarized");
+            String effort = reasoning == ModelOptions.Reasoning.MINIMAL
+                    ? "low"
+                    : reasoning.name().toLowerCase(Locale.ROOT);
+            body.putObject("output_config").put("effort", effort);
+            return true;
+        }
+        // A budget is refused beside a forced call, and in a turn that did not begin with a thinking block.
+        boolean forced = settings.toolChoice() != null && settings.toolChoice().mode() == ToolChoice.Mode.REQUIRED;
+        if (forced || settings.unsignedTurn() || maxTokens <= MIN_BUDGET) {
+            return false;
+        }
+        // The budget is part of the limit, so a quarter is left for the answer.
+        int budget = Math.max(MIN_BUDGET, Math.min(settings.reasoningBudget(), maxTokens / 4 * 3));
+        body.putObject("thinking").put("type", "enabled").put("budget_tokens", budget);
+        return true;
+    }
+
+    private @Nullable ObjectNode outputSchema(@Nullable String schema) {
+        if (schema == null || !target.usesSchemaMode(!target.modelMatches(WITHOUT_SCHEMA_MODE))) {
+            return null;
+        }
+        ObjectNode translated = OUTPUT.translate(schema);
+        return translated == null
+                        || count(
+                                        translated,
+                                        node -> node.path("properties").size()
+                                                - node.path("required").size())
+                                > MAX_OPTIONAL_PROPERTIES
+                        || count(
+                                        translated,
+                                        node -> node.has("anyOf")
+                                                        || node.path("type").isArray()
+                                                ? 1
+                                                : 0)
+                                > MAX_UNIONS
+                ? null
+                : translated;
+    }
+
+    private static int count(JsonNode node, ToIntFunction<JsonNode> each) {
+        return each.applyAsInt(node)
+                + node.valueStream().mapToInt(child -> count(child, each)).sum();
+    }
+
+    @Override
+    public ArrayNode tools(List<ToolSpec> tools) {
+        ArrayNode all = Json.array();
+        tools.forEach(tool -> all.add(SchemaDialect.LENIENT.declaration(tool, "input_schema")));
+        return all;
+    }
+
+    @Override
+    public boolean acceptsCallId(String id) {
+        return CALL_ID.matcher(id).matches();
+    }
+
+    @Override
+    public void user(Message message, JsonWriter out) {
+        message("user", message.parts(), out);
+    }
+
+    @Override
+    public void assistant(Message message, JsonWriter out) {
+        message("assistant", message.parts(), out);
+    }
+
+    @Override
+    public void results(List<Part.ToolCall> calls, List<Part.ToolResult> results, JsonWriter out) {
+        message("user", results, out);
+    }
+
+    private static void message(String role, List<? extends Part> parts, JsonWriter out) {
+        out.object().field("role", role).array("content");
+        for (Part part : parts) {
+            if (part instanceof Part.Text text) {
+                out.object().field("type", "text").field("text", text.text()).end();
+            } else if (part instanceof Part.Media media) {
+                media(media, out);
+            } else if (part instanceof Part.ToolCall call) {
+                out.object().field("type", "tool_use").field("id", call.id()).field("name", call.name());
+                out.raw("input", call.arguments()).end();
+            } else if (part instanceof Part.ToolResult result) {
+                out.object().field("type", "tool_result").field("tool_use_id", result.callId());
+                if (result.error()) {
+                    out.raw("is_error", "true");
+                }
+                out.field("content", result.content().isEmpty() ? null : result.content())
+                        .end();
+            } else if (part instanceof Part.Reasoning thought && thought.opaque() != null) {
+                String state = thought.opaque().data();
+                if (state.startsWith("{")) {
+                    out.raw(state);
+                } else {
+                    out.object()
+                            .field("type", "thinking")
+                            .field("thinking", thought.text())
+                            .field("signature", state)
+                            .end();
+                }
+            }
+        }
+        out.end().end();
+    }
+
+    private static void media(Part.Media media, JsonWriter out) {
+        out.object()
+                .field("type", media.mediaType().startsWith("image/") ? "image" : "document")
+                .object("source");
+        byte[] data = media.data();
+        if (data != null) {
+            out.field("type", "base64").field("media_type", media.mediaType()).base64("data", data);
+        } else {
+            out.field("type", "url").field("url", String.valueOf(media.url()));
+        }
+        out.end().end();
+    }
+}

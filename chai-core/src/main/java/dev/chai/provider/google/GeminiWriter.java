@@ -1,0 +1,197 @@
+package dev.chai.provider.google;
+
+import dev.chai.model.Message;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import dev.chai.model.ToolSpec;
+import dev.chai.provider.Json;
+import dev.chai.provider.JsonReader;
+import dev.chai.provider.JsonWriter;
+import dev.chai.provider.RequestSettings;
+import dev.chai.provider.RequestWriter;
+import dev.chai.provider.SchemaDialect;
+import dev.chai.provider.Target;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/** Writes {@code generateContent} requests. A part's opaque state is its signature, or the whole part as JSON. */
+final class GeminiWriter implements RequestWriter {
+
+    /** Starts the opaque state of a call whose id the server made. Only such ids go back, as Vertex may refuse others. */
+    static final String SERVER_ID = "id ";
+
+    /** Stands in for the signature that Gemini 3 demands on a step's first call. */
+    private static final String NO_SIGNATURE = "skip_thought_signature_validator";
+
+    private static final int MAX_BUDGET = 24_576;
+    private static final int MIN_PRO_BUDGET = 128;
+    private static final SchemaDialect SCHEMAS = new SchemaDialect(
+            Set.of("prefixItems", "minItems", "maxItems", "minimum", "maximum"),
+            null,
+            Set.of(SchemaDialect.Rule.OPTIONAL_CYCLES));
+
+    private final Target target;
+    private final boolean beforeGemini3;
+
+    GeminiWriter(Target target) {
+        this.target = target;
+        this.beforeGemini3 = target.modelMatches("gemini-[12][.-]");
+    }
+
+    @Override
+    public ObjectNode settings(RequestSettings settings) {
+        ObjectNode body = Json.object();
+        ObjectNode generation = Json.object();
+        ModelOptions options = settings.options();
+        if (options.temperature() != null) {
+            generation.put("temperature", options.temperature());
+        }
+        if (options.maxOutputTokens() != null) {
+            generation.put("maxOutputTokens", options.maxOutputTokens());
+        }
+        if (options.reasoning() != null) {
+            thinking(generation.putObject("thinkingConfig"), options.reasoning(), settings.reasoningBudget());
+        }
+        ToolChoice choice = settings.toolChoice();
+        if (choice != null && choice.mode() != ToolChoice.Mode.AUTO) {
+            ObjectNode calling = body.putObject("toolConfig").putObject("functionCallingConfig");
+            calling.put("mode", choice.mode() == ToolChoice.Mode.NONE ? "NONE" : "ANY");
+            if (choice.tool() != null) {
+                calling.putArray("allowedFunctionNames").add(choice.tool());
+            }
+        }
+        // Only Gemini 3 takes a schema beside tools, and not while a call is forced.
+        boolean available = choice == null || (!beforeGemini3 && choice.mode() != ToolChoice.Mode.REQUIRED);
+        String schema = target.usesSchemaMode(available) ? settings.outputSchema() : null;
+        if (schema != null) {
+            generation.put("responseMimeType", "application/json").set("responseJsonSchema", SCHEMAS.translate(schema));
+        }
+        String system = settings.systemPrompt(schema != null);
+        if (system != null) {
+            body.putObject("systemInstruction").putArray("parts").addObject().put("text", system);
+        }
+        return generation.isEmpty() ? body : body.set("generationConfig", generation);
+    }
+
+    private void thinking(ObjectNode config, ModelOptions.Reasoning reasoning, int budget) {
+        // Pro models cannot stop thinking, and have no minimal level.
+        boolean pro = target.modelMatches("-pro");
+        if (reasoning != ModelOptions.Reasoning.NONE) {
+            config.put("includeThoughts", true);
+        }
+        if (beforeGemini3) {
+            config.put("thinkingBudget", Math.max(pro ? MIN_PRO_BUDGET : 0, Math.min(budget, MAX_BUDGET)));
+        } else {
+            config.put(
+                    "thinkingLevel",
+                    switch (reasoning) {
+                        case NONE, MINIMAL -> pro ? "LOW" : "MINIMAL";
+                        case LOW, MEDIUM, HIGH -> reasoning.name();
+                        case MAX -> "HIGH";
+                    });
+        }
+    }
+
+    @Override
+    public ArrayNode tools(List<ToolSpec> tools) {
+        ArrayNode all = Json.array();
+        ArrayNode functions = all.addObject().putArray("functionDeclarations");
+        tools.forEach(tool -> functions.add(SCHEMAS.declaration(tool, "parametersJsonSchema")));
+        return all;
+    }
+
+    @Override
+    public boolean acceptsCallId(String id) {
+        return true;
+    }
+
+    @Override
+    public void user(Message message, JsonWriter out) {
+        content("user", message, out);
+    }
+
+    @Override
+    public void assistant(Message message, JsonWriter out) {
+        content("model", message, out);
+    }
+
+    private static void content(String role, Message message, JsonWriter out) {
+        out.object().field("role", role).array("parts");
+        boolean firstCall = true;
+        for (Part part : message.parts()) {
+            if (part instanceof Part.Text text) {
+                out.object()
+                        .field("text", text.text())
+                        .field("thoughtSignature", signature(text.opaque()))
+                        .end();
+            } else if (part instanceof Part.Media media) {
+                media(media, out);
+            } else if (part instanceof Part.ToolCall call) {
+                String signature = signature(call.opaque());
+                out.object().object("functionCall").field("id", serverId(call)).field("name", call.name());
+                out.raw("args", call.arguments()).end();
+                out.field("thoughtSignature", signature == null && firstCall ? NO_SIGNATURE : signature)
+                        .end();
+                firstCall = false;
+            } else if (part instanceof Part.Reasoning thought && thought.opaque() != null) {
+                String state = thought.opaque().data();
+                if (state.startsWith("{")) {
+                    out.raw(state);
+                } else {
+                    out.object()
+                            .field("text", thought.text())
+                            .raw("thought", "true")
+                            .field("thoughtSignature", state)
+                            .end();
+                }
+            }
+        }
+        out.end().end();
+    }
+
+    private static void media(Part.Media media, JsonWriter out) {
+        byte[] data = media.data();
+        if (data != null) {
+            out.object().object("inlineData").base64("data", data);
+        } else {
+            out.object().object("fileData").field("fileUri", String.valueOf(media.url()));
+        }
+        out.field("mimeType", media.mediaType()).end().end();
+    }
+
+    @Override
+    public void results(List<Part.ToolCall> calls, List<Part.ToolResult> results, JsonWriter out) {
+        out.object().field("role", "user").array("parts");
+        for (int i = 0; i < results.size(); i++) {
+            Part.ToolResult result = results.get(i);
+            out.object()
+                    .object("functionResponse")
+                    .field("id", serverId(calls.get(i)))
+                    .field("name", result.name());
+            if (result.error() && result.content().startsWith("{\"error\"") && JsonReader.isObject(result.content())) {
+                out.raw("response", result.content());
+            } else {
+                // As text even when it is JSON, because Gemini would try to resolve any "$ref" in it.
+                out.object("response")
+                        .field(result.error() ? "error" : "output", result.content())
+                        .end();
+            }
+            out.end().end();
+        }
+        out.end().end();
+    }
+
+    private static @Nullable String serverId(Part.ToolCall call) {
+        return call.opaque() != null && call.opaque().data().startsWith(SERVER_ID) ? call.id() : null;
+    }
+
+    private static @Nullable String signature(Part.@Nullable Opaque opaque) {
+        String state = opaque == null ? "" : opaque.data();
+        String signature = state.startsWith(SERVER_ID) ? state.substring(SERVER_ID.length()) : state;
+        return signature.isEmpty() ? null : signature;
+    }
+}

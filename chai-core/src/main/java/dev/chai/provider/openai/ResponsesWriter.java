@@ -1,0 +1,173 @@
+package dev.chai.provider.openai;
+
+import dev.chai.model.Message;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import dev.chai.model.ToolSpec;
+import dev.chai.provider.Json;
+import dev.chai.provider.JsonWriter;
+import dev.chai.provider.RequestSettings;
+import dev.chai.provider.RequestWriter;
+import dev.chai.provider.SchemaDialect;
+import dev.chai.provider.Target;
+import java.util.ArrayList;
+import java.util.Comparator;
+import java.util.List;
+import tools.jackson.databind.node.ArrayNode;
+import tools.jackson.databind.node.ObjectNode;
+
+/**
+ * Writes Responses requests. Reasoning's opaque state is its whole item, a call's is its item id, and a text's is its
+ * item id, a space and its phase.
+ */
+final class ResponsesWriter implements RequestWriter {
+
+    private static final int MIN_OUTPUT_TOKENS = 16;
+
+    private final Target target;
+    private final boolean neverReasons;
+
+    ResponsesWriter(Target target) {
+        this.target = target;
+        this.neverReasons = target.modelMatches("^gpt-[34]|^gpt-.*-chat");
+    }
+
+    @Override
+    public ObjectNode settings(RequestSettings settings) {
+        ObjectNode body = Json.object().put("model", target.model()).put("store", false);
+        if (settings.streamed()) {
+            body.put("stream", true);
+        }
+        ModelOptions options = settings.options();
+        if (options.temperature() != null) {
+            body.put("temperature", options.temperature());
+        }
+        if (options.maxOutputTokens() != null) {
+            body.put("max_output_tokens", Math.max(MIN_OUTPUT_TOKENS, options.maxOutputTokens()));
+        }
+        if (options.reasoning() != null) {
+            ObjectNode reasoning = body.putObject("reasoning").put("effort", OpenAi.effort(options.reasoning()));
+            if (options.reasoning() != ModelOptions.Reasoning.NONE) {
+                reasoning.put("summary", "auto");
+            }
+        }
+        // A model that does not reason refuses this option.
+        if (options.reasoning() != null || (target.modelMatches(OpenAi.REASONING_MODELS) && !neverReasons)) {
+            body.putArray("include").add("reasoning.encrypted_content");
+        }
+        ToolChoice choice = settings.toolChoice();
+        if (choice != null && choice.tool() != null) {
+            body.putObject("tool_choice").put("type", "function").put("name", choice.tool());
+        } else if (choice != null && choice.mode() != ToolChoice.Mode.AUTO) {
+            body.put("tool_choice", OpenAi.lowerCase(choice.mode()));
+        }
+        ObjectNode format = OpenAi.outputFormat(target, settings);
+        if (format != null) {
+            body.putObject("text").set("format", format.put("type", "json_schema"));
+        }
+        String system = settings.systemPrompt(format != null);
+        return system == null ? body : body.put("instructions", system);
+    }
+
+    @Override
+    public ArrayNode tools(List<ToolSpec> tools) {
+        ArrayNode all = Json.array();
+        // Left out, "strict" may default to true, which would make every optional argument required.
+        tools.forEach(tool -> all.add(SchemaDialect.LENIENT
+                .declaration(tool, "parameters")
+                .put("type", "function")
+                .put("strict", false)));
+        return all;
+    }
+
+    @Override
+    public boolean acceptsCallId(String id) {
+        return !id.isEmpty() && id.length() <= 64;
+    }
+
+    @Override
+    public void user(Message message, JsonWriter out) {
+        OpenAi.user(message, "input_text", ResponsesWriter::media, out);
+    }
+
+    private static void media(Part.Media media, JsonWriter out) {
+        String url = OpenAi.url(media);
+        if (media.mediaType().startsWith("image/")) {
+            out.object()
+                    .field("type", "input_image")
+                    .field("image_url", url)
+                    .field("detail", "auto")
+                    .end();
+        } else if (media.data() == null) {
+            out.object().field("type", "input_file").field("file_url", url).end();
+        } else {
+            out.object()
+                    .field("type", "input_file")
+                    .field("filename", "document.pdf")
+                    .field("file_data", url)
+                    .end();
+        }
+    }
+
+    /** An item id ties an item to the reasoning before it, so either both go back or neither. */
+    @Override
+    public void assistant(Message message, JsonWriter out) {
+        List<Part> parts = new ArrayList<>(message.parts());
+        if (neverReasons) {
+            // As after a fallback from a reasoning model of the same provider.
+            parts.removeIf(Part.Reasoning.class::isInstance);
+        }
+        while (parts.get(parts.size() - 1) instanceof Part.Reasoning) {
+            parts.remove(parts.size() - 1);
+        }
+        boolean withIds = parts.stream().anyMatch(Part.Reasoning.class::isInstance);
+        if (!withIds) {
+            // Some servers refuse a message between two calls.
+            parts.sort(Comparator.comparing(Part.ToolCall.class::isInstance));
+        }
+        for (Part part : parts) {
+            if (part instanceof Part.Reasoning reasoning && reasoning.opaque() != null) {
+                out.raw(reasoning.opaque().data());
+            } else if (part instanceof Part.Text text) {
+                text(text, withIds, out);
+            } else if (part instanceof Part.ToolCall call) {
+                out.object().field("type", "function_call");
+                out.field("id", withIds && call.opaque() != null ? call.opaque().data() : null);
+                out.field("call_id", call.id())
+                        .field("name", call.name())
+                        .field("arguments", call.arguments())
+                        .end();
+            }
+        }
+    }
+
+    private static void text(Part.Text text, boolean withIds, JsonWriter out) {
+        String[] idAndPhase = (text.opaque() == null ? "" : text.opaque().data()).split(" ", 2);
+        boolean identified = withIds && !idAndPhase[0].isEmpty();
+        if (!identified && text.text().isBlank()) {
+            return;
+        }
+        out.object().field("role", "assistant");
+        out.field("phase", idAndPhase.length < 2 || idAndPhase[1].isEmpty() ? null : idAndPhase[1]);
+        if (identified) {
+            out.field("type", "message")
+                    .field("id", idAndPhase[0])
+                    .field("status", "completed")
+                    .array("content");
+            out.object().field("type", "output_text").field("text", text.text());
+            out.raw("annotations", "[]").raw("logprobs", "[]").end().end();
+        } else {
+            out.field("content", text.text());
+        }
+        out.end();
+    }
+
+    @Override
+    public void results(List<Part.ToolCall> calls, List<Part.ToolResult> results, JsonWriter out) {
+        for (Part.ToolResult result : results) {
+            out.object().field("type", "function_call_output").field("call_id", result.callId());
+            out.field("output", result.content()).end();
+        }
+    }
+}
