@@ -104,8 +104,7 @@ final class Connection extends SimpleChannelInboundHandler<FullHttpRequest> {
         Prompt prompt = new Prompt(!script.servedRaw());
         prompt.require(json.isObject(), "The body is not a JSON object, or repeats a field.");
         protocol.read(http, json, prompt);
-        prompt.require(!prompt.model.isEmpty(), "The request names no model.");
-        prompt.requireAnswered();
+        prompt.endOfHistory();
         int port = channel.remoteAddress().getPort();
         return new ReceivedRequest(protocol, prompt, http.uri(), http.headers(), body, port, closedByClient);
     }

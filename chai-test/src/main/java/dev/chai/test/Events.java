@@ -2,8 +2,10 @@ package dev.chai.test;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A stream's events, grouped so that a fault can strike between deltas: the opening, then each delta with the events
@@ -15,6 +17,7 @@ final class Events {
     private final List<String> pieces = new ArrayList<>();
     private final StringBuilder pending = new StringBuilder();
     private String repeatable = "";
+    private int count;
 
     Events(boolean wanted) {
         this.wanted = wanted;
@@ -28,9 +31,22 @@ final class Events {
         return "event: " + name + "\n" + data(json);
     }
 
+    /** An event that is named after the type in its data. */
+    static String typed(String type, Map<String, @Nullable Object> fields) {
+        Map<String, @Nullable Object> json = Json.obj("type", type);
+        json.putAll(fields);
+        return named(type, json);
+    }
+
+    /** How many events have been written. */
+    int count() {
+        return count;
+    }
+
     void add(Supplier<String> event) {
         if (wanted) {
             pending.append(event.get());
+            count++;
         }
     }
 
@@ -42,7 +58,7 @@ final class Events {
     void deltas(List<String> deltas, Function<String, String> event) {
         for (String delta : wanted ? deltas : List.<String>of()) {
             repeatable = event.apply(delta);
-            pending.append(repeatable);
+            add(this::repeatable);
             endPiece();
         }
     }

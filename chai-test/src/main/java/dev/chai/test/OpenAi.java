@@ -41,6 +41,18 @@ abstract class OpenAi implements Protocol {
         return obj("message", failure.message(), "type", type, "param", null, "code", code);
     }
 
+    static void userMessage(JsonNode content, String textType, Prompt prompt) {
+        prompt.userInput();
+        if (content.isString()) {
+            prompt.userText(content.stringValue());
+        }
+        for (JsonNode part : content) {
+            if (string(part, "type").equals(textType)) {
+                prompt.userText(string(part, "text"));
+            }
+        }
+    }
+
     static void function(JsonNode function, Prompt prompt) {
         prompt.tool(string(function, "name"), NAME);
         schema(function, "parameters", prompt);

@@ -72,13 +72,11 @@ final class OpenAiChat extends OpenAi {
     }
 
     private static void user(JsonNode content, Prompt prompt) {
-        if (content.isString()) {
-            prompt.userText(content.stringValue());
-        }
+        userMessage(content, "text", prompt);
         for (JsonNode part : content) {
             String type = string(part, "type");
             switch (type) {
-                case "text" -> prompt.userText(string(part, "text"));
+                case "text" -> prompt.require(part.path("text").isString(), "'text' must be a string.");
                 case "image_url", "file", "input_audio" ->
                     prompt.require(part.path(type).isObject(), "'" + type + "' must be an object.");
                 default -> prompt.require(false, "Invalid content part type '" + type + "'.");

@@ -26,8 +26,9 @@ final class Prompt {
     @Nullable
     String violation;
 
+    private @Nullable String violationInTurn;
     private final Map<String, String> unanswered = new LinkedHashMap<>();
-    private final boolean checksOrigin;
+    final boolean checksOrigin;
 
     Prompt(boolean checksOrigin) {
         this.checksOrigin = checksOrigin;
@@ -44,6 +45,13 @@ final class Prompt {
         require(rule || !checksOrigin, otherwise);
     }
 
+    /** A rule that no longer matters once the user has spoken again. */
+    void requireInCurrentTurn(boolean rule, String otherwise) {
+        if (!rule && violationInTurn == null) {
+            violationInTurn = otherwise;
+        }
+    }
+
     void tool(String name, Pattern valid) {
         require(valid.matcher(name).matches(), "Tool name '" + name + "' does not match " + valid + ".");
         require(!toolNames.contains(name), "Tool names must be unique, but '" + name + "' is repeated.");
@@ -55,8 +63,14 @@ final class Prompt {
     }
 
     void userText(String text) {
-        endOfResults();
+        userInput();
         userTexts.add(text);
+    }
+
+    /** The user says or attaches something, which starts a new turn. */
+    void userInput() {
+        endOfResults();
+        violationInTurn = null;
     }
 
     void call(String id, String name) {
@@ -78,7 +92,15 @@ final class Prompt {
         latestResults = 0;
     }
 
-    void requireAnswered() {
+    void endOfHistory() {
+        require(!model.isEmpty(), "The request names no model.");
+        requireAnswered();
+        if (violationInTurn != null) {
+            require(false, violationInTurn);
+        }
+    }
+
+    private void requireAnswered() {
         if (!unanswered.isEmpty()) {
             require(false, "Each tool call must be followed directly by its result. These have none: " + unanswered);
             unanswered.clear();

@@ -26,7 +26,9 @@ final class Server {
 
     static final int MAX_REQUEST_BYTES = 128 << 20;
 
-    private final List<Protocol> protocols = List.of(new OpenAiChat());
+    private final Signer signer = new Signer();
+    private final List<Protocol> protocols =
+            List.of(new OpenAiChat(), new OpenAiResponses(signer), new Anthropic(signer), new Gemini(signer));
     private final Set<Connection> connections = ConcurrentHashMap.newKeySet();
     private final EventLoopGroup loops;
     private final int port;

@@ -22,13 +22,22 @@ final class Signer {
         return HexFormat.of().toHexDigits(ThreadLocalRandom.current().nextLong());
     }
 
+    /** A call id that tells whether this model reasoned before the call, so that lost reasoning is noticed. */
+    String callId(String prefix, boolean afterReasoning, String model) {
+        return prefix + token(afterReasoning ? "reasoned " + model : "call");
+    }
+
+    boolean cameAfterReasoning(String callId, String model) {
+        return endsWithToken(callId, "reasoned " + model);
+    }
+
     /** 28 hexadecimal digits, different each time. */
-    String token(String subject) {
+    private String token(String subject) {
         String nonce = nonce();
         return nonce + digest(nonce, subject);
     }
 
-    boolean endsWithToken(String text, String subject) {
+    private boolean endsWithToken(String text, String subject) {
         int start = text.length() - NONCE_LENGTH - DIGEST_LENGTH;
         return start >= 0 && text.endsWith(digest(text.substring(start, start + NONCE_LENGTH), subject));
     }

@@ -1,0 +1,186 @@
+package dev.chai.test;
+
+import static dev.chai.test.Json.string;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.regex.Pattern;
+import tools.jackson.databind.JsonNode;
+
+/** Reads one Anthropic request, and holds it to Anthropic's rules. */
+final class AnthropicRules {
+
+    private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9_-]{1,128}");
+    private static final Pattern ID = Pattern.compile("[a-zA-Z0-9_-]+");
+    private static final Set<String> FIELDS = Set.of("""
+            billing_policy cache_control compaction container context_management diagnostics fallback_credit_token
+            fallbacks inference_geo max_tokens mcp_servers messages metadata model output_config output_format
+            resumption server_timeout_minutes service_tier speed stop_sequences stream system temperature thinking
+            thread tool_choice tools top_k top_p""".split("\\s"));
+
+    private final Signer signer;
+    private final Prompt prompt;
+    private final Set<String> callIds = new HashSet<>();
+    private boolean thinkingOff;
+    private int cacheMarks;
+
+    // Consecutive messages of one role count as one message, which these describe.
+    private String role = "";
+    private int blocks;
+    private boolean thought;
+
+    AnthropicRules(Signer signer, Prompt prompt) {
+        this.signer = signer;
+        this.prompt = prompt;
+    }
+
+    void read(JsonNode body) {
+        prompt.model = string(body, "model");
+        prompt.streamed = Json.isTrue(body.path("stream"));
+        body.propertyNames().forEach(f -> prompt.require(FIELDS.contains(f), f + ": Extra inputs are not permitted"));
+        prompt.require(body.path("max_tokens").asInt(0) > 0, "max_tokens: Field required");
+        prompt.require(Json.isFilledArray(body.path("messages")), "messages: at least one message is required");
+        countCacheMark(body);
+        tools(body);
+        thinking(body);
+        if (body.at("/output_config/format").isObject()) {
+            StrictSchema.check(body.at("/output_config/format/schema"), false, prompt);
+        }
+        if (body.has("system")) {
+            prompt.instructions.add(Json.text(body.path("system")));
+            for (JsonNode block : body.path("system")) {
+                requireText(string(block, "text"));
+                countCacheMark(block);
+            }
+        }
+        body.path("messages").forEach(this::message);
+        prompt.require(cacheMarks <= 4, "A maximum of 4 blocks with cache_control may be provided.");
+    }
+
+    private void tools(JsonNode body) {
+        for (JsonNode tool : body.path("tools")) {
+            prompt.tool(string(tool, "name"), NAME);
+            countCacheMark(tool);
+            boolean hosted = !List.of("", "custom").contains(string(tool, "type"));
+            prompt.require(
+                    hosted || string(tool.path("input_schema"), "type").equals("object"),
+                    "tools: input_schema.type must be 'object'");
+            if (Json.isTrue(tool.path("strict"))) {
+                StrictSchema.check(tool.path("input_schema"), false, prompt);
+            }
+        }
+        switch (string(body.path("tool_choice"), "type")) {
+            case "auto", "none" -> {}
+            case "any" -> prompt.require(!prompt.toolNames.isEmpty(), "tool_choice: 'any' needs tools");
+            case "tool" -> prompt.requireOffered(string(body.path("tool_choice"), "name"));
+            default -> prompt.require(!body.has("tool_choice"), "tool_choice.type must be auto, any, tool or none");
+        }
+    }
+
+    private void thinking(JsonNode body) {
+        String type = string(body.path("thinking"), "type");
+        thinkingOff = type.equals("disabled");
+        if (type.equals("enabled")) {
+            int budget = body.at("/thinking/budget_tokens").asInt(0);
+            prompt.require(
+                    budget >= 1024 && budget < body.path("max_tokens").asInt(0),
+                    "thinking.budget_tokens must be at least 1024 and less than max_tokens");
+            prompt.require(
+                    !List.of("any", "tool").contains(string(body.path("tool_choice"), "type")),
+                    "Thinking may not be enabled when tool_choice forces tool use.");
+        }
+    }
+
+    private void message(JsonNode message) {
+        String next = string(message, "role");
+        prompt.require(next.equals("user") || next.equals("assistant"), "messages: Unexpected role '" + next + "'");
+        if (!next.equals(role)) {
+            role = next;
+            blocks = 0;
+            thought = false;
+            if (role.equals("assistant")) {
+                prompt.endOfResults();
+            }
+        }
+        JsonNode content = message.path("content");
+        if (content.isString()) {
+            text(content.stringValue());
+            blocks++;
+        } else {
+            prompt.require(Json.isFilledArray(content), "messages: all messages must have non-empty content");
+            for (JsonNode block : content) {
+                block(block);
+                blocks++;
+            }
+        }
+    }
+
+    private void block(JsonNode block) {
+        countCacheMark(block);
+        String type = string(block, "type");
+        switch (role + " " + type) {
+            case "user text", "assistant text" -> text(string(block, "text"));
+            case "user image", "user document" -> {
+                prompt.userInput();
+                prompt.require(block.at("/source/type").isString(), type + ".source.type: Field required");
+            }
+            case "user tool_result" -> result(block);
+            case "assistant tool_use" -> call(block);
+            case "assistant thinking", "assistant redacted_thinking" -> {
+                prompt.require(blocks == 0 || thought, "A message with thinking blocks must start with one.");
+                prompt.require(
+                        !string(block, type.equals("thinking") ? "signature" : "data")
+                                .isEmpty(),
+                        "A thinking block needs its signature, and a redacted one its data.");
+                prompt.requireOfOrigin(
+                        signer.signed(string(block, "signature"), "thinking " + string(block, "thinking")),
+                        "Invalid `signature` in `" + type + "` block: it is foreign, or the block was altered.");
+                thought = true;
+            }
+            default ->
+                prompt.require(
+                        role.equals("assistant") && (type.endsWith("_tool_use") || type.endsWith("_tool_result")),
+                        "messages: a block of type '" + type + "' is not allowed in a message of role '" + role + "'");
+        }
+    }
+
+    private void call(JsonNode block) {
+        String id = string(block, "id");
+        prompt.require(ID.matcher(id).matches(), "tool_use.id '" + id + "' does not match " + ID);
+        prompt.require(callIds.add(id), "`tool_use` ids must be unique, but '" + id + "' is repeated.");
+        prompt.require(block.path("input").isObject(), "tool_use.input: Input should be a valid dictionary");
+        prompt.requireInCurrentTurn(
+                thought || thinkingOff || !signer.cameAfterReasoning(id, prompt.model),
+                "Expected `thinking`, but found `tool_use`: the thinking block before '" + id + "' was left out.");
+        prompt.call(id, string(block, "name"));
+    }
+
+    private void result(JsonNode block) {
+        JsonNode content = block.path("content");
+        prompt.require(
+                content.isMissingNode() || content.isString() || Json.isFilledArray(content),
+                "tool_result.content must be a string or a list that is not empty");
+        for (JsonNode part : content) {
+            if (string(part, "type").equals("text")) {
+                requireText(string(part, "text"));
+            }
+        }
+        prompt.result(string(block, "tool_use_id"), Json.text(content));
+    }
+
+    private void text(String text) {
+        requireText(text);
+        if (role.equals("user")) {
+            prompt.userText(text);
+        }
+    }
+
+    private void requireText(String text) {
+        prompt.require(!text.isBlank(), "text content blocks must contain non-whitespace text");
+    }
+
+    private void countCacheMark(JsonNode holder) {
+        cacheMarks += holder.hasNonNull("cache_control") ? 1 : 0;
+    }
+}

@@ -1,0 +1,134 @@
+package dev.chai.test;
+
+import static dev.chai.test.Json.string;
+
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+
+/** Reads one Responses request, and holds it to OpenAI's rules. */
+final class OpenAiResponsesRules {
+
+    private final Signer signer;
+    private final Prompt prompt;
+
+    /** Whether the model's step that is being read has had a reasoning item. */
+    private boolean reasoned;
+
+    OpenAiResponsesRules(Signer signer, Prompt prompt) {
+        this.signer = signer;
+        this.prompt = prompt;
+    }
+
+    void read(JsonNode body) {
+        prompt.model = string(body, "model");
+        prompt.streamed = Json.isTrue(body.path("stream"));
+        prompt.require(!body.hasNonNull("previous_response_id"), "FakeProvider stores no responses: send the history.");
+        prompt.require(
+                !body.hasNonNull("max_output_tokens")
+                        || body.path("max_output_tokens").asInt(0) >= 16,
+                "'max_output_tokens' must be at least 16.");
+        for (String chatField :
+                List.of("messages", "max_tokens", "max_completion_tokens", "response_format", "reasoning_effort")) {
+            prompt.require(!body.has(chatField), "Unsupported parameter: '" + chatField + "'.");
+        }
+        for (JsonNode tool : body.path("tools")) {
+            prompt.require(tool.has("type"), "Missing required parameter: a tool's 'type'.");
+            if (string(tool, "type").equals("function")) {
+                OpenAi.function(tool, prompt);
+            }
+        }
+        if (string(body.path("tool_choice"), "type").equals("function")) {
+            prompt.requireOffered(string(body.path("tool_choice"), "name"));
+        }
+        if (string(body.at("/text/format"), "type").equals("json_schema")) {
+            OpenAi.outputFormat(body.at("/text/format"), prompt);
+        }
+        if (body.hasNonNull("instructions")) {
+            prompt.instructions.add(string(body, "instructions"));
+        }
+        JsonNode input = body.path("input");
+        if (input.isString()) {
+            prompt.userText(input.stringValue());
+        } else {
+            prompt.require(Json.isFilledArray(input), "'input' must be a string or a list that is not empty.");
+            for (int i = 0; i < input.size(); i++) {
+                item(input.path(i), input.path(i + 1));
+            }
+        }
+    }
+
+    private void item(JsonNode item, JsonNode next) {
+        prompt.require(!item.path("status").isNull(), "An input item's 'status' must not be null.");
+        String type = string(item, "type");
+        switch (type) {
+            case "", "message" -> message(item);
+            case "reasoning" -> reasoning(item, next);
+            case "function_call" -> call(item);
+            case "function_call_output" -> {
+                JsonNode output = item.path("output");
+                prompt.require(output.isString() || output.isArray(), "'output' must be a string or a list of parts.");
+                prompt.result(string(item, "call_id"), Json.text(output));
+                reasoned = false;
+            }
+            default -> prompt.require(type.endsWith("_call"), "Invalid input item type '" + type + "'.");
+        }
+    }
+
+    private void message(JsonNode message) {
+        String role = string(message, "role");
+        JsonNode content = message.path("content");
+        prompt.require(content.isString() || content.isArray(), "A message's 'content' must be a string or a list.");
+        List<String> types = role.equals("assistant")
+                ? List.of("output_text", "refusal")
+                : List.of("input_text", "input_image", "input_file");
+        for (JsonNode part : content) {
+            prompt.require(
+                    types.contains(string(part, "type")), "Parts of a '" + role + "' message are " + types + ".");
+            prompt.require(!part.path("image_url").isObject(), "'image_url' must be a string.");
+        }
+        switch (role) {
+            case "system", "developer" -> prompt.instructions.add(Json.text(content));
+            case "assistant" -> {
+                requireIdPrefix(message, "msg");
+                prompt.latestResults = 0;
+            }
+            case "user" -> {
+                reasoned = false;
+                OpenAi.userMessage(content, "input_text", prompt);
+            }
+            default -> prompt.require(false, "Invalid message role '" + role + "'.");
+        }
+    }
+
+    private void reasoning(JsonNode item, JsonNode next) {
+        reasoned = true;
+        requireIdPrefix(item, "rs");
+        prompt.require(item.path("summary").isArray(), "Missing required parameter: a reasoning item's 'summary'.");
+        prompt.requireOfOrigin(
+                signer.signed(string(item, "encrypted_content"), "reasoning"),
+                "The encrypted content of a reasoning item could not be verified: it is missing, foreign or altered.");
+        prompt.require(
+                !item.hasNonNull("id")
+                        || (next.hasNonNull("id") && !string(next, "type").equals("function_call_output")),
+                "Item '" + string(item, "id")
+                        + "' of type 'reasoning' was provided without its required following item.");
+    }
+
+    private void call(JsonNode item) {
+        String id = string(item, "call_id");
+        requireIdPrefix(item, "fc");
+        prompt.require(id.length() <= 64, "'call_id' is longer than 64 characters: '" + id + "'.");
+        prompt.require(item.path("arguments").isString(), "A function call's 'arguments' must be a string.");
+        prompt.requireInCurrentTurn(
+                reasoned || !signer.cameAfterReasoning(id, prompt.model),
+                "Function call '" + id + "' was provided without its required 'reasoning' item.");
+        prompt.call(id, string(item, "name"));
+    }
+
+    private void requireIdPrefix(JsonNode item, String prefix) {
+        String id = string(item, "id");
+        prompt.requireOfOrigin(
+                !item.hasNonNull("id") || id.startsWith(prefix),
+                "Invalid 'id': '" + id + "'. Expected an ID that begins with '" + prefix + "'.");
+    }
+}
