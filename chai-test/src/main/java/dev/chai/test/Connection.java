@@ -99,6 +99,8 @@ final class Connection extends SimpleChannelInboundHandler<FullHttpRequest> {
     }
 
     private ReceivedRequest read(Protocol protocol, FullHttpRequest http) {
+        // Before parsing, which takes several times a huge body's size.
+        script.makeRoom(http.content().readableBytes());
         byte[] body = ByteBufUtil.getBytes(http.content());
         JsonNode json = Json.parse(body);
         Prompt prompt = new Prompt(!script.servedRaw());

@@ -33,6 +33,8 @@ final class GeminiRules {
     /** The calls of the model's latest step, until the next content answers them. */
     private final List<JsonNode> calls = new ArrayList<>();
 
+    private boolean inModelStep;
+
     GeminiRules(Signer signer, Prompt prompt) {
         this.signer = signer;
         this.prompt = prompt;
@@ -84,12 +86,14 @@ final class GeminiRules {
         boolean model = role.equals("model");
         JsonNode parts = content.path("parts");
         prompt.require(model || role.equals("user") || role.isEmpty(), "Please use a valid role: user, model.");
+        // Google's own client sends a stream back as one content per chunk, the empty last one included.
+        boolean continued = model && inModelStep;
+        inModelStep = model;
         prompt.require(
-                parts.isArray() && !parts.valueStream().allMatch(GeminiRules::isEmpty),
+                Json.isFilledArray(parts) && (continued || !parts.valueStream().allMatch(GeminiRules::isEmpty)),
                 "contents.parts must not be empty, nor hold only empty text.");
-        if (model) {
+        if (model && !continued) {
             prompt.endOfResults();
-            calls.clear();
         }
         int results = 0;
         for (JsonNode part : parts) {

@@ -79,10 +79,18 @@ final class Script {
         return servedRaw;
     }
 
+    /** Forgets old requests until a body of this size is within the bound, or is the only one. */
+    synchronized void makeRoom(int bytes) {
+        while (!recent.isEmpty() && recentBytes + bytes > MAX_BYTES) {
+            recentBytes -= recent.remove().size();
+        }
+    }
+
     private synchronized int record(ReceivedRequest request) {
+        makeRoom(request.size());
         recent.add(request);
         recentBytes += request.size();
-        while (recent.size() > MAX_REQUESTS || (recentBytes > MAX_BYTES && recent.size() > 1)) {
+        if (recent.size() > MAX_REQUESTS) {
             recentBytes -= recent.remove().size();
         }
         notifyAll();
