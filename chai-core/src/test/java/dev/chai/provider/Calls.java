@@ -13,7 +13,10 @@ import dev.chai.model.ModelRequest;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
+import dev.chai.provider.anthropic.AnthropicMessages;
+import dev.chai.provider.google.Gemini;
 import dev.chai.provider.openai.OpenAiChat;
+import dev.chai.provider.openai.OpenAiResponses;
 import dev.chai.test.Reply;
 import java.time.Duration;
 import java.util.List;
@@ -24,7 +27,8 @@ import java.util.stream.Stream;
 final class Calls {
 
     static final Duration PATIENCE = Duration.ofSeconds(60);
-    static final List<Protocol> PROTOCOLS = List.of(new OpenAiChat());
+    static final List<Protocol> PROTOCOLS =
+            List.of(new OpenAiChat(), new OpenAiResponses(), new AnthropicMessages(), new Gemini());
     static final List<ToolSpec> TOOLS = List.of(new ToolSpec(
             "lookup", "Looks up an order", "{\"type\":\"object\",\"properties\":{\"id\":{\"type\":\"string\"}}}"));
 

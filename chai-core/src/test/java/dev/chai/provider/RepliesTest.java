@@ -1,0 +1,187 @@
+package dev.chai.provider;
+
+import static dev.chai.provider.Calls.complete;
+import static dev.chai.provider.Calls.events;
+import static dev.chai.provider.Calls.hello;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.chai.model.ChatModel;
+import dev.chai.model.Message;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.Part;
+import dev.chai.model.Usage;
+import dev.chai.test.Reply;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.MethodSource;
+import reactor.test.StepVerifier;
+import tools.jackson.databind.JsonNode;
+
+class RepliesTest extends ProviderFixture {
+
+    @ParameterizedTest
+    @MethodSource("everyWay")
+    void everyProtocolGivesTheSameReply(String protocol, boolean streamed) {
+        fake.script(Reply.text("Grüß ", "😀")
+                .withReasoning("Hm", "m")
+                .andToolCall("lookup", "{\"id\":\"1\"}")
+                .andToolCall("lookup", "{\"id\":\"2\"}")
+                .withUsage(100, 30, 40, 20));
+
+        List<ModelEvent> events =
+                model(protocol).call(hello(streamed)).collectList().block(Calls.PATIENCE);
+
+        ModelEvent.Completed completed = (ModelEvent.Completed) events.get(events.size() - 1);
+        assertThat(completed.message().text()).isEqualTo("Grüß 😀");
+        assertThat(completed.message().toolCalls())
+                .extracting(call -> call.arguments().replaceAll("\\s", ""))
+                .containsExactly("{\"id\":\"1\"}", "{\"id\":\"2\"}");
+        assertThat(completed.message().toolCalls())
+                .extracting(Part.ToolCall::id)
+                .doesNotHaveDuplicates();
+        assertThat(completed.usage())
+                .extracting(Usage::inputTokens, Usage::outputTokens, Usage::cacheReadTokens, Usage::reasoningTokens)
+                .containsExactly(100L, 30L, 40L, 20L);
+        if (streamed) {
+            assertThat(events)
+                    .containsSubsequence(
+                            new ModelEvent.ReasoningDelta("Hm"),
+                            new ModelEvent.ReasoningDelta("m"),
+                            new ModelEvent.TextDelta("Grüß "),
+                            new ModelEvent.TextDelta("😀"),
+                            new ModelEvent.Progress());
+        } else {
+            assertThat(events).hasSize(1);
+        }
+    }
+
+    @ParameterizedTest
+    @MethodSource("everyWay")
+    void missingUsageIsUnknown(String protocol, boolean streamed) {
+        fake.script(Reply.text("a").withoutUsage());
+
+        assertThat(complete(model(protocol), hello(streamed)).usage()).isEqualTo(Usage.UNKNOWN);
+    }
+
+    @ParameterizedTest
+    @MethodSource("everyProtocol")
+    void keepAlivesAreNotProgress(String protocol) {
+        fake.script(Reply.text("a", "b").pingAfter(1, Duration.ofMillis(5)));
+
+        StepVerifier.create(model(protocol).call(hello(true)).skipWhile(ModelEvent.Progress.class::isInstance))
+                .expectNext(new ModelEvent.TextDelta("a"))
+                .expectNoEvent(Duration.ofMillis(100))
+                .thenCancel()
+                .verify(Calls.PATIENCE);
+    }
+
+    @Test
+    void aReplyIsReadByItsContentType() {
+        ChatModel model = model("openai-chat");
+        fake.script(
+                Calls.body(200, "{'choices':[{'message':{'content':'plain'}}]}"),
+                events("{'choices':[{'delta':{'content':'stream'},'finish_reason':'stop'}]}"));
+
+        assertThat(complete(model, hello(true)).message().text()).isEqualTo("plain");
+        assertThat(complete(model, hello(false)).message().text()).isEqualTo("stream");
+    }
+
+    /** Each piece is index, id, name and arguments, with a dash for one that is absent. */
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "0 a f {;1 b g {;0 a - };1 b - }|f{} g{}",
+                "0 a f {;1 b g {;0 a f };1 b g }|f{} g{}",
+                "0 a f {};0 b f {}|f{} f{}",
+                "0 a f {;1 a f {;0 - - };1 - - }|f{} f{}",
+                "- a f {;- - - };- b g -|f{} g{}",
+                "- - f {};- - f {};- - g null|f{} f{} g{}",
+                "0 a f {;0 b - }|f{}",
+                "3 - - {;3 a f }|f{}"
+            })
+    void streamedCallsAreAssembledWhateverTheServerOmitsOrRepeats(String pieces, String expected) {
+        List<String> payloads = new ArrayList<>();
+        for (String piece : pieces.split(";", -1)) {
+            String[] values = piece.replace("-", "").split(" ", -1);
+            payloads.add(
+                    "{'choices':[{'delta':{'tool_calls':[{'function':{'arguments':'%s','name':'%s'},'id':'%s','index':%s}]}}]}"
+                            .formatted(values[3], values[2], values[1], values[0].isEmpty() ? "null" : values[0]));
+        }
+        payloads.add("[DONE]");
+        fake.script(events(payloads.toArray(String[]::new)));
+
+        List<Part.ToolCall> calls =
+                complete(model("openai-chat"), hello(true)).message().toolCalls();
+
+        assertThat(calls).extracting(call -> call.name() + call.arguments()).containsExactly(expected.split(" "));
+        assertThat(calls).extracting(Part.ToolCall::id).doesNotHaveDuplicates().doesNotContain("");
+    }
+
+    @Test
+    void chatTakesObjectArgumentsAndGroqsUsageAndEchoesGeminisSignature() {
+        fake.script(events(
+                "{'choices':[{'delta':{'tool_calls':[{'id':'a','extra_content':{'google':{'thought_signature':'s'}},"
+                        + "'function':{'name':'lookup','arguments':{'id':1.10}}}]},'finish_reason':'stop'}],"
+                        + "'x_groq':{'usage':{'prompt_tokens':3,'completion_tokens':4}}}"));
+        ChatModel model = model("openai-chat");
+
+        ModelEvent.Completed reply = complete(model, hello(true));
+
+        assertThat(reply.message().toolCalls().get(0).arguments()).isEqualTo("{\"id\":1.10}");
+        assertThat(reply.usage().totalTokens()).isEqualTo(7);
+        JsonNode next = sent(
+                model,
+                Calls.request(false, List.of(Message.user("Hi"), reply.message(), Calls.results(reply.message()))));
+        assertJson(next.at("/messages/2/tool_calls/0/extra_content"), "{'google':{'thought_signature':'s'}}");
+    }
+
+    @Test
+    void anthropicsBlocksGoBackWholeAndInOrder() {
+        String start = "{'type':'content_block_start','index':";
+        String delta = "{'type':'content_block_delta','index':";
+        String stop = "{'type':'content_block_stop','index':";
+        fake.script(events(
+                start + "0,'content_block':{'type':'thinking','thinking':''}}",
+                delta + "0,'delta':{'type':'signature_delta','signature':'sig'}}",
+                start + "1,'content_block':{'type':'redacted_thinking','data':'xyz'}}",
+                stop + "1}",
+                start + "2,'content_block':{'type':'server_tool_use','id':'s','name':'web_search','input':{}}}",
+                delta + "2,'delta':{'type':'input_json_delta','partial_json':'{\\'q\\':1}'}}",
+                stop + "2}",
+                start + "3,'content_block':{'type':'future_block'}}",
+                start + "4,'content_block':{'type':'tool_use','id':'t','name':'lookup','input':{}}}",
+                "{'type':'message_stop'}"));
+        ChatModel model = model("anthropic");
+
+        Message reply = complete(model, hello(true)).message();
+
+        assertJson(
+                sent(model, Calls.request(false, List.of(Message.user("Hi"), reply, Calls.results(reply))))
+                        .at("/messages/1/content"),
+                "[{'type':'thinking','thinking':'','signature':'sig'},{'type':'redacted_thinking','data':'xyz'},"
+                        + "{'type':'server_tool_use','id':'s','name':'web_search','input':{'q':1}},"
+                        + "{'type':'tool_use','id':'t','name':'lookup','input':{}}]");
+    }
+
+    @Test
+    void geminisSignaturesAndIdsStayOnTheirParts() {
+        String parts = "{'text':'a'},{'functionCall':{'id':'x','name':'lookup','args':{}},'thoughtSignature':'one'},"
+                + "{'functionCall':{'name':'lookup','args':{}}},{'text':'b'},{'text':'c','thoughtSignature':'two'}";
+        fake.script(events("{'candidates':[{'content':{'parts':[" + parts + "]},'finishReason':'STOP'}]}"));
+        ChatModel model = model("gemini");
+
+        Message reply = complete(model, hello(true)).message();
+
+        JsonNode next = sent(model, Calls.request(false, List.of(Message.user("Hi"), reply, Calls.results(reply))));
+        assertJson(next.at("/contents/1/parts"), "[" + parts + "]");
+        assertJson(
+                next.at("/contents/2/parts"),
+                "[{'functionResponse':{'id':'x','name':'lookup','response':{'output':'for {}'}}},"
+                        + "{'functionResponse':{'name':'lookup','response':{'output':'for {}'}}}]");
+    }
+}
