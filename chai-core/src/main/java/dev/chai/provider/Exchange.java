@@ -93,7 +93,9 @@ final class Exchange {
 
     /** A server may close an idle connection just as it is reused. That is no failure of the provider. */
     private boolean wasStale(Throwable failure) {
-        return reusedConnection
+        // A cancel closes the connection too, and the event loop may report that before the cancel has reached it.
+        return !cancelled
+                && reusedConnection
                 && decoder == null
                 && !provider.connections.closed()
                 && (failure.getCause() instanceof IOException || failure.getCause() instanceof AbortedException);
@@ -187,6 +189,9 @@ final class Exchange {
         leave();
         if (linger != null) {
             linger.dispose();
+        }
+        if (cancelled) {
+            return Flux.never();
         }
         ReplyDecoder reply = decoder;
         if (reply == null) {

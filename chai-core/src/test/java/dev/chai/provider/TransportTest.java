@@ -111,6 +111,28 @@ class TransportTest extends ProviderFixture {
     }
 
     @Test
+    void aCancelledCallOnAReusedConnectionIsNotSentAgain() {
+        AtomicInteger exchanges = new AtomicInteger();
+        ChatModel model = provider(builder -> builder.maxConnections(1)
+                        .webClient(client -> client.filter((request, next) -> {
+                            exchanges.incrementAndGet();
+                            return next.exchange(request);
+                        })))
+                .model("m");
+        for (int i = 0; i < 200; i++) {
+            sent(model, hello(false));
+            fake.script(Reply.hang());
+            Disposable call = model.call(hello(false)).subscribe();
+            ReceivedRequest request = fake.awaitRequest(2 * i + 1);
+
+            call.dispose();
+
+            request.awaitClientClose();
+            assertThat(exchanges).hasValue(2 * i + 2);
+        }
+    }
+
+    @Test
     void aStreamThatStaysOpenAfterItsLastEventCompletes() {
         String stream = "data: " + Calls.json("{'choices':[{'delta':{'content':'ok'}}]}") + "\n\ndata: [DONE]\n\n";
         fake.script(Reply.raw(200, "text/event-stream", stream + "\n".repeat(stream.length()))
