@@ -1,16 +1,18 @@
 package dev.chai.agent;
 
+import static java.util.concurrent.TimeUnit.MILLISECONDS;
+
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
-import java.time.Duration;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.BaseSubscriber;
-import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
@@ -26,6 +28,7 @@ final class Run<T> {
     private final RunState state;
     private final Loop<T> loop;
     private final Ending ending = new Ending();
+    private final Disposable.Swap timer = Disposables.swap();
 
     Run(Setup agent, RunRequest request, Output<T> output, ContextView subscriber, boolean live, RunListener caller) {
         this.agent = agent;
@@ -75,11 +78,11 @@ final class Run<T> {
             cancel("the tool call that started it");
         } else {
             Limit.Value timeout = state.limits.value(Limit.RUN_TIMEOUT);
+            timer.update(agent.scheduler().schedule(() -> stop(timedOut(timeout)), timeout.amount(), MILLISECONDS));
+            // Reactor would log an error that reaches a subscriber after its cancel.
             CallerContext.withIdentity(context, loop.run())
-                    .materialize()
-                    .timeout(
-                            Duration.ofMillis(timeout.amount()), Mono.error(() -> timedOut(timeout)), agent.scheduler())
-                    .<RunResult<T>>dematerialize()
+                    .doOnError(this::stop)
+                    .onErrorComplete()
                     .subscribe(ending);
         }
     }
@@ -114,6 +117,7 @@ final class Run<T> {
     }
 
     private void finish(RunEvent.Terminal event) {
+        timer.dispose();
         agent.activeRuns().remove(this);
         try {
             state.watch.end(event);
@@ -144,11 +148,6 @@ final class Run<T> {
             if (state.end()) {
                 finish(new RunEvent.RunCompleted(state.info, result));
             }
-        }
-
-        @Override
-        protected void hookOnError(Throwable error) {
-            stop(error);
         }
     }
 }

@@ -27,14 +27,27 @@ final class ToolCalls {
 
     /** Completes when the results of all of a step's calls are in the history, in call order. */
     Mono<Void> run(List<Part.ToolCall> calls) {
-        List<Mono<?>> work = new ArrayList<>(calls.size());
+        List<Call> all = new ArrayList<>(calls.size());
         for (int i = 0; i < calls.size(); i++) {
-            work.add(Mono.defer(new Call(i, calls.get(i), run.toolCalls - calls.size() + i + 1)::run));
+            all.add(new Call(i, calls.get(i), run.toolCalls - calls.size() + i + 1));
         }
-        Mono<Void> all = run.agent.settings().parallelTools()
-                ? Mono.when(work)
-                : Flux.concat(work).then();
-        return all.doOnSuccess(done -> run.transcript.closeCalls());
+        Mono<Void> work = run.agent.settings().parallelTools()
+                ? together(all)
+                : Flux.fromIterable(all)
+                        .concatMap(call -> together(List.of(call)))
+                        .then();
+        return work.doOnSuccess(done -> run.transcript.closeCalls());
+    }
+
+    /** Their timeouts begin at one instant, so that the thread which one frees by timing out starts no other. */
+    private Mono<Void> together(List<Call> calls) {
+        calls.forEach(Call::announce);
+        long since = run.now();
+        List<Mono<?>> work = new ArrayList<>(calls.size());
+        for (Call call : calls) {
+            work.add(run.watch.toolCall(call.call, call.tool != null, Mono.defer(() -> call.admit(since))));
+        }
+        return Mono.when(work);
     }
 
     private final class Call {
@@ -57,15 +70,14 @@ final class ToolCalls {
                     : Duration.ofMillis(run.limits.get(Limit.TOOL_TIMEOUT));
         }
 
-        Mono<ToolOutcome> run() {
+        void announce() {
             run.emit(new RunEvent.ToolStarted(run.info, step, call, tool != null, timeout));
+        }
+
+        Mono<ToolOutcome> admit(long since) {
             if (run.hasEnded()) {
                 return Mono.never();
             }
-            return run.watch.toolCall(call, tool != null, Mono.defer(this::admit));
-        }
-
-        private Mono<ToolOutcome> admit() {
             if (tool == null) {
                 return reject("There is no tool named \"" + call.name() + "\". The tools are "
                         + run.agent.toolbox().names() + ".");
@@ -74,7 +86,7 @@ final class ToolCalls {
                 return reject("Tools may not be called in this run. Answer without them.");
             }
             run.transcript.callStarts(index, call);
-            return attempt(tool, run.now());
+            return attempt(tool, since);
         }
 
         /** Runs the tool, unless the same call timed out earlier and may still have, or has had, its effect. */
@@ -113,6 +125,7 @@ final class ToolCalls {
                     since,
                     timeout,
                     run.deadline,
+                    run::hasEnded,
                     (int) Math.min(Integer.MAX_VALUE, run.limits.get(Limit.MAX_TOOL_RESULT_BYTES)));
             return new Execution(key, new ToolExecution(job, run.agent.executor(), run.agent.scheduler()));
         }

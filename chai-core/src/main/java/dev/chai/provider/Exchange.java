@@ -97,6 +97,7 @@ final class Exchange {
         return !cancelled
                 && reusedConnection
                 && decoder == null
+                && !cancelled
                 && !provider.connections.closed()
                 && (failure.getCause() instanceof IOException || failure.getCause() instanceof AbortedException);
     }
@@ -161,7 +162,9 @@ final class Exchange {
                     }
                     return events;
                 })
-                .takeUntil(events -> reply.failed());
+                .takeUntil(events -> reply.failed())
+                // After a cancel, WebClient would answer an error by reading the body again, and log that it cannot.
+                .onErrorResume(failure -> cancelled, failure -> Flux.never());
     }
 
     private boolean hold(Throwable failure) {

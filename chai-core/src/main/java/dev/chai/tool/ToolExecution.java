@@ -106,7 +106,10 @@ public final class ToolExecution {
     }
 
     private void runOnThread() {
-        if (nanosLeft() <= 0) {
+        // The thread may have come free because a sibling was stopped, a moment before this call's turn to be.
+        if (job.runEnded().getAsBoolean()) {
+            stop(false);
+        } else if (nanosLeft() <= 0) {
             stop(true);
         }
         if (!takeThread()) {

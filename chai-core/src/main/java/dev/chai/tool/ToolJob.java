@@ -4,6 +4,7 @@ import dev.chai.model.Part;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
 
 /**
  * One call as an agent hands it to a {@link ToolExecution}. Applications have no need to name it.
@@ -20,6 +21,7 @@ public record ToolJob(
         long submittedAt,
         Duration timeout,
         Instant runDeadline,
+        BooleanSupplier runEnded,
         int maxResultBytes) {
 
     /** What the model is told when the timeout passes while the tool runs. */
