@@ -89,6 +89,11 @@
         <artifactId>json-schema-validator</artifactId>
         <version>3.0.9</version>
       </dependency>
+      <dependency>
+        <groupId>io.projectreactor.tools</groupId>
+        <artifactId>blockhound</artifactId>
+        <version>1.0.17.RELEASE</version>
+      </dependency>
     </dependencies>
   </dependencyManagement>
 

@@ -140,5 +140,41 @@
       <artifactId>logback-classic</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>io.projectreactor.tools</groupId>
+      <artifactId>blockhound</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-surefire-plugin</artifactId>
+        <executions>
+          <execution>
+            <id>default-test</id>
+            <configuration>
+              <excludedGroups>stress</excludedGroups>
+            </configuration>
+          </execution>
+          <!-- Each in a JVM of its own: a small heap, paranoid leak detection, and room for BlockHound. -->
+          <execution>
+            <id>stress</id>
+            <goals>
+              <goal>test</goal>
+            </goals>
+            <configuration>
+              <groups>stress</groups>
+              <reuseForks>false</reuseForks>
+              <includes>
+                <include>**/stress/*Test.java</include>
+              </includes>
+              <argLine>-Xmx256m -Dio.netty.leakDetection.level=paranoid -XX:+AllowRedefinitionToAddDeleteMethods</argLine>
+            </configuration>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
+  </build>
 </project>
