@@ -5,7 +5,10 @@ import static dev.chai.autoconfigure.Settings.resolved;
 
 import dev.chai.autoconfigure.ProviderProperties.Protocol;
 import dev.chai.provider.HttpProvider;
+import dev.chai.provider.anthropic.AnthropicMessages;
+import dev.chai.provider.google.Gemini;
 import dev.chai.provider.openai.OpenAiChat;
+import dev.chai.provider.openai.OpenAiResponses;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.util.List;
 import java.util.Map;
@@ -101,9 +104,14 @@ final class ProviderFactory {
         Assert.isTrue(
                 own.outputLimitField() == null || protocol == Protocol.OPENAI_CHAT,
                 "output-limit-field applies only to the protocol openai-chat");
+        Assert.isTrue(
+                !own.promptCaching() || protocol == Protocol.ANTHROPIC,
+                "prompt-caching applies only to the protocol anthropic");
         return switch (protocol) {
             case OPENAI_CHAT -> new OpenAiChat(own.outputLimitField());
-            default -> throw new IllegalArgumentException("protocol " + protocol + " is not available");
+            case OPENAI_RESPONSES -> new OpenAiResponses();
+            case ANTHROPIC -> new AnthropicMessages(own.promptCaching());
+            case GEMINI -> new Gemini();
         };
     }
 

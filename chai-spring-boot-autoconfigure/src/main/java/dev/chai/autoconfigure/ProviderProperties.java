@@ -18,6 +18,7 @@ import org.springframework.util.unit.DataSize;
  * @param extraBody JSON object, as a string, to merge into every request.
  * @param nativeSchema Whether typed output uses the server's schema mode. Unset, it depends on server and model.
  * @param outputLimitField For openai-chat, max_tokens or max_completion_tokens. Unset, it depends on server and model.
+ * @param promptCaching For anthropic, whether to cache each request's prefix.
  * @param sslBundle Name of the SSL bundle for an https URL.
  * @param connectTimeout Limit on opening a connection.
  * @param maxReplySize Limit on the size of a reply, and of one event in a stream.
@@ -33,6 +34,7 @@ public record ProviderProperties(
         @Nullable String extraBody,
         @Nullable Boolean nativeSchema,
         @Nullable String outputLimitField,
+        @DefaultValue("false") boolean promptCaching,
         @Nullable String sslBundle,
         @Nullable Duration connectTimeout,
         @Nullable DataSize maxReplySize,

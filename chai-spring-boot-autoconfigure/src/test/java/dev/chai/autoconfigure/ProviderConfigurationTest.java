@@ -49,11 +49,16 @@ class ProviderConfigurationTest extends ContextTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"openai, OPENAI_API_KEY, openai-chat, Authorization"})
+    @CsvSource({
+        "openai, OPENAI_API_KEY, openai-responses, Authorization",
+        "anthropic, ANTHROPIC_API_KEY, anthropic, x-api-key",
+        "google, GEMINI_API_KEY, gemini, x-goog-api-key",
+        "google, GOOGLE_API_KEY, gemini, x-goog-api-key"
+    })
     void sendsAKeyFromTheEnvironmentOnlyToItsOwnProvider(String name, String variable, String protocol, String header) {
         app("""
                         chai.agents: {own.model: '%1$s:m', other.model: 'proxy:m'}
-                        chai.providers.%1$s: {base-url: '${url}', api-key: '', protocol: %2$s}
+                        chai.providers.%1$s: {base-url: '${url}', api-key: ''}
                         chai.providers.proxy: {base-url: '${url}', protocol: %2$s}
                         """.formatted(name, protocol), Map.of(variable, "sk-secret\n")).run(context -> {
             var own = ask(context.getBean("own", Agent.class));
@@ -73,6 +78,13 @@ class ProviderConfigurationTest extends ContextTest {
                 """)
                 .run(context -> assertThat(ask(context.getBean(Agent.class)).header("Authorization"))
                         .isNull());
+    }
+
+    @Test
+    void turnsOnPromptCaching() {
+        app("chai: {agent.model: 'fake:m', providers.fake: {protocol: anthropic, prompt-caching: true}}")
+                .run(context ->
+                        assertThat(ask(context.getBean(Agent.class)).body()).contains("cache_control"));
     }
 
     @Test
@@ -119,6 +131,8 @@ class ProviderConfigurationTest extends ContextTest {
             fake   | {credential-bean: sk-secret}                   | chai.providers.fake.credential-bean must name
             fake   | {extra-body: {top_p: 1}}                       | put JSON in quotes
             fake   | {extra-body: sk-secret}                        | chai.providers.fake.extra-body must be one JSON object
+            fake   | {prompt-caching: true}                         | chai.providers.fake.prompt-caching applies only
+            google | {api-key: ''}                                  | GEMINI_API_KEY or GOOGLE_API_KEY
             fake   | {connect-timeout: 0}                           | chai.providers.fake.connect-timeout must
             fake   | {pool.max-idle-time: -1s}                      | chai.providers.fake.pool.max-idle-time must
             fake   | {ssl-bundle: corp}                             | chai.providers.fake.ssl-bundle needs
