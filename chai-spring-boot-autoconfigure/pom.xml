@@ -109,6 +109,11 @@
       <artifactId>spring-security-config</artifactId>
       <scope>test</scope>
     </dependency>
+    <dependency>
+      <groupId>org.springframework.security</groupId>
+      <artifactId>spring-security-web</artifactId>
+      <scope>test</scope>
+    </dependency>
   </dependencies>
 
   <build>
