@@ -1,0 +1,68 @@
+// Draws a run's rows against time. Opening a row shows its entries in full.
+
+const SEGMENTS = {
+  wait: 'to first token', model: 'model', backoff: 'backoff', queue: 'queued', tool: 'tool', guardrail: 'guardrail',
+  error: 'failed', abandoned: 'running after it was given up', pause: 'paused, not to scale',
+};
+
+function waterfall(run, rows) {
+  const scale = scaleOf(rows);
+  const drawn = new Set(rows.flatMap(row => row.segments.map(segment => segment.kind)));
+  return h('section.waterfall', { 'aria-label': 'Waterfall' },
+    h('div.lane.axis', { 'aria-hidden': true }, h('span', null, scale.compressed ? 'Time, less pauses' : 'Time'),
+      h('span.track', null, scale.ticks.map(tick => place(h('span.tick', null, duration(tick.time)), tick.at)))),
+    rows.map((row, index) => disclosure(`row ${index}`, lane(run, row, scale),
+      h('div.entries', null, row.entries.map(({ type, ...rest }) => h('div', null, h('h3', null, type), fields(rest)))))),
+    h('p.legend', null, Object.entries(SEGMENTS).filter(([kind]) => drawn.has(kind))
+      .map(([kind, name]) => h('span', null, h(`i.${kind}`), name)),
+    rows.some(row => row.fired) && h('span', null, h('i.deadline'), 'limit reached')));
+}
+
+function place(element, from, to) {
+  element.style.left = `${from * 100}%`;
+  if (to != null) element.style.width = `${(to - from) * 100}%`;
+  return element;
+}
+
+function lane(run, row, { position, ticks }) {
+  const bar = ({ kind, from, to }) => place(
+    h(`i.bar.${kind}`, { title: sentence([SEGMENTS[kind], to < Infinity && duration(to - from)]) }),
+    position(from), position(to));
+  const retried = row.number > 1 || row.last?.type === 'model_retried';
+  return h('summary.lane', { 'data-kind': row.kind },
+    h('span.label', null, h('b', null, row.label),
+      h('small', null, sentence([row.kind, row.step && `step ${row.step}`, retried && `attempt ${row.number}`]))),
+    h('span.plot', null,
+      h('span.track', null, ticks.map(tick => place(h('i.grid'), tick.at)), row.segments.map(bar),
+        row.fired && place(h('i.deadline', { title: limitOf(row.fired) }), position(row.fired.atMs))),
+      h('small', null, row.fired && h('b.fired', null, `${limitOf(row.fired)} `), note(run, row),
+        row.childRunId && [' · ', link({ run: row.childRunId }, 'child run')])),
+    h('span.took', null, row.kind !== 'event' && (row.last || row.end > row.start) && duration(row.end - row.start)));
+}
+
+const failureOf = entry => sentence([entry.reason ?? (entry.outcome && words(entry.outcome)),
+  entry.status && `HTTP ${entry.status}`, entry.code]);
+
+const decisionsOf = entry => sentence((entry.decisions ?? [])
+  .map(({ callId, approved, approver }) => `${callId} ${approved ? 'approved' : 'denied'} by ${approver}`));
+
+function note(run, { kind, last, late, stuck }) {
+  const after = stuck ? 'still stuck' : late && `ended late, after ${duration(late.runMs)}`;
+  if (!last) {
+    const ongoing = ['running', 'paused'].includes(run.status);
+    return sentence([kind === 'run' ? run.status : !ongoing ? 'cut off by the end of the run'
+      : kind === 'pause' ? 'waiting for a decision' : 'in progress', after]);
+  }
+  return sentence([
+    kind === 'run' && run.status,
+    failureOf(last),
+    last.backoffMs != null && `backoff ${duration(last.backoffMs)}`,
+    last.firstTokenMs != null && `first token ${duration(last.firstTokenMs)}`,
+    kind === 'model' && last.usage && `tokens ${tokens(last.usage)}`,
+    kind === 'tool' && last.runMs != null && `queued ${duration(last.queueMs ?? 0)}, ran ${duration(last.runMs)}`,
+    last.type === 'model_fallback' && `${last.from} → ${last.to}`,
+    kind === 'event' && last.tool,
+    last.stage, last.verdict, decisionsOf(last), after,
+  ]);
+}
+
