@@ -18,4 +18,4 @@ management:
   endpoints:
     web:
       exposure:
-        include: health, chai
+        include: health, chai, chaiui

@@ -2,14 +2,13 @@ package dev.chai.sample;
 
 import dev.chai.agent.Agent;
 import dev.chai.agent.AgentError;
-import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunEventSse;
 import dev.chai.agent.RunRequest;
 import dev.chai.agent.RunResult;
-import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
-import org.springframework.http.MediaType;
 import org.springframework.http.ProblemDetail;
+import org.springframework.http.ResponseEntity;
 import org.springframework.http.codec.ServerSentEvent;
 import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PostMapping;
@@ -37,16 +36,9 @@ class SupportController {
         return new Answer(result.runId(), result.text());
     }
 
-    @PostMapping(path = "/chat/stream", produces = MediaType.TEXT_EVENT_STREAM_VALUE)
-    Flux<ServerSentEvent<Map<String, String>>> stream(@RequestBody Question question) {
-        return agent.stream(request(question))
-                .onErrorComplete(AgentError.class)
-                .map(event -> ServerSentEvent.builder(
-                                event instanceof RunEvent.TextDelta delta
-                                        ? Map.of("text", delta.text())
-                                        : Map.of("runId", event.runId()))
-                        .event(event.type())
-                        .build());
+    @PostMapping("/chat/stream")
+    ResponseEntity<Flux<ServerSentEvent<String>>> stream(@RequestBody Question question) {
+        return RunEventSse.DEFAULT.response(agent.stream(request(question)));
     }
 
     private static RunRequest request(Question question) {

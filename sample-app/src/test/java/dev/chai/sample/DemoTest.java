@@ -6,6 +6,7 @@ import java.util.Map;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.test.context.SpringBootTest;
+import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.web.client.RestClient;
 import tools.jackson.databind.JsonNode;
@@ -58,10 +59,17 @@ class DemoTest {
     @Test
     void aBlankMessageIsABadRequest() {
         assertThat(post("/chat", " ").getBody()).contains("400", "message is missing or blank");
+        assertThat(post("/chat/stream", " ").getBody()).contains("400", "message is missing or blank");
     }
 
     private ResponseEntity<String> post(String path, String message) {
-        return http.post().uri(path).body(Map.of("message", message)).retrieve().toEntity(String.class);
+        // The headers of curl --json.
+        return http.post()
+                .uri(path)
+                .accept(MediaType.APPLICATION_JSON)
+                .body(Map.of("message", message))
+                .retrieve()
+                .toEntity(String.class);
     }
 
     private JsonNode trace(JsonNode withRunId) {
