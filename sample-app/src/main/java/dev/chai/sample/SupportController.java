@@ -5,6 +5,7 @@ import dev.chai.agent.AgentError;
 import dev.chai.agent.RunEventSse;
 import dev.chai.agent.RunRequest;
 import dev.chai.agent.RunResult;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ProblemDetail;
@@ -24,6 +25,9 @@ class SupportController {
 
     record Answer(String runId, String text) {}
 
+    // Tomcat notices the stop button or a closed tab only when it writes, so it writes often.
+    private static final RunEventSse SSE = RunEventSse.DEFAULT.heartbeat(Duration.ofMillis(500));
+
     private final Agent agent;
 
     SupportController(Agent agent) {
@@ -38,7 +42,7 @@ class SupportController {
 
     @PostMapping("/chat/stream")
     ResponseEntity<Flux<ServerSentEvent<String>>> stream(@RequestBody Question question) {
-        return RunEventSse.DEFAULT.response(agent.stream(request(question)));
+        return SSE.response(agent.stream(request(question)));
     }
 
     private static RunRequest request(Question question) {

@@ -174,6 +174,22 @@ class ViewerTest extends BrowserTest {
     }
 
     @Test
+    void saysWhatAPausedRunWaitsFor() {
+        page.route("**/actuator/chai/paused", route -> route.fulfill(new Route.FulfillOptions().setBody("""
+                {"runId": "paused", "agent": "support", "status": "paused", "startedAt": "2027-01-01T09:00:00Z",
+                 "durationMs": 11, "entries": [
+                  {"type": "run_started", "atMs": 0},
+                  {"type": "approval_requested", "atMs": 10, "tool": "refund", "expiresAt": "2027-01-08T09:00:00Z"},
+                  {"type": "run_paused", "atMs": 11}]}
+                """)));
+        page.navigate("/actuator/chaiui#run=paused");
+
+        expect("#view .finding").containsText("Paused for approvalrefund until");
+        expect("[data-kind=pause]").containsText("waiting for a decision");
+        expect(".bar.pause").isVisible();
+    }
+
+    @Test
     void saysWhatItCannotShow() {
         page.navigate("/actuator/chaiui#run=nope");
         expect("#view h2").hasText("Run nope is not known here");

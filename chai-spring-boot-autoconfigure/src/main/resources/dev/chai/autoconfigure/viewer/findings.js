@@ -54,6 +54,7 @@ function toolFinding({ label, last, late }, index) {
 
 function findings(run, rows) {
   const ending = rows[0].last;
+  const before = run.entries[run.entries.indexOf(ending) - 1];
   const ofType = type => run.entries.filter(entry => entry.type === type);
   const unfinished = rows.filter(row => !row.last && ['model', 'tool'].includes(row.kind)).map(row => row.label);
   const waiting = unfinished.length > 0 && `waiting for ${[...new Set(unfinished)].join(', ')}`;
@@ -62,9 +63,9 @@ function findings(run, rows) {
   return [
     ending?.type === 'run_failed' && finding('bad',
       ending.limit ? `The run failed: it hit the ${limitOf(ending)}` : `The run failed: ${words(ending.reason)}`,
-      sentence([causeOf(ending), waiting || ofType('model_failed').at(-1)?.model]), quoted(ending)),
+      sentence([causeOf(ending), waiting || (before?.type === 'model_failed' && before.model)]), quoted(ending)),
     ending?.type === 'run_cancelled' && finding('', 'The run was cancelled', sentence([ending.message, waiting])),
-    run.status === 'running' && finding('busy', `Running for ${duration(rows[0].end)}`, waiting),
+    run.status === 'running' && finding('busy', 'Still running', waiting),
     run.status === 'paused' && finding('warn', 'Paused for approval', ofType('approval_requested')
       .filter(entry => entry.atMs >= resumedAt)
       .map(entry => [code(entry.tool), entry.expiresAt && [' until ', moment(entry.expiresAt)], '. '])),
