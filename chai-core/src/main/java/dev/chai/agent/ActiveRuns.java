@@ -22,7 +22,7 @@ public final class ActiveRuns {
     public boolean cancel(String runId) {
         Run<?> run = runs.get(runId);
         if (run != null) {
-            run.cancel("an operator");
+            run.stop(RunFailure.cancelledBy("an operator"));
         }
         return run != null;
     }
@@ -48,18 +48,20 @@ public final class ActiveRuns {
     }
 
     private void cancelAll() {
-        runs.values().forEach(run -> run.cancel("the application's shutdown"));
+        runs.values().forEach(run -> run.stop(RunFailure.cancelledBy("the application's shutdown")));
     }
 
-    /** A run that a tool starts is part of a run in progress, so it is not refused. */
-    boolean add(Run<?> run, boolean nested) {
-        // Added before the check, so that a shutdown either sees the run or is seen by it.
+    /** A run is added before it asks {@link #refuses}, so that a shutdown either sees the run or is seen by it. */
+    void add(Run<?> run) {
         runs.put(run.id(), run);
-        return nested || !refusing;
+    }
+
+    boolean refuses() {
+        return refusing;
     }
 
     void remove(Run<?> run) {
-        runs.remove(run.id());
+        runs.remove(run.id(), run);
     }
 
     void checkDrained() {

@@ -1,5 +1,6 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Limits;
 import dev.chai.model.ModelOptions;
@@ -11,12 +12,14 @@ import dev.chai.tool.ToolExecutor;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ParameterizedTypeReference;
+import org.springframework.util.Assert;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
@@ -71,12 +74,12 @@ public final class Agent {
 
     /** Runs to an answer of this type, blocking this thread. */
     public <T> RunResult<T> generate(RunRequest request, Class<T> type) {
-        return Views.block(launch(request, Output.<T>of(type)));
+        return Views.block(launch(request, Output.of(type)));
     }
 
     /** Runs to an answer of this generic type, blocking this thread. */
     public <T> RunResult<T> generate(RunRequest request, ParameterizedTypeReference<T> type) {
-        return Views.block(launch(request, Output.<T>of(type.getType())));
+        return Views.block(launch(request, Output.of(type.getType())));
     }
 
     /** The answer, with no thread waiting for it. */
@@ -91,12 +94,12 @@ public final class Agent {
 
     /** An answer of this type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> generateAsync(RunRequest request, Class<T> type) {
-        return Views.result(launch(request, Output.<T>of(type)));
+        return Views.result(launch(request, Output.of(type)));
     }
 
     /** An answer of this generic type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> generateAsync(RunRequest request, ParameterizedTypeReference<T> type) {
-        return Views.result(launch(request, Output.<T>of(type.getType())));
+        return Views.result(launch(request, Output.of(type.getType())));
     }
 
     /** The run's events, ending with one {@link RunEvent.Terminal}, and then the error if there is one. */
@@ -119,9 +122,71 @@ public final class Agent {
         return Views.events(launch(request, Output.of(type.getType())));
     }
 
-    private <T> Views.Launch<T> launch(RunRequest request, Output<T> output) {
+    /**
+     * Continues a paused run, on any instance that shares the store, blocking this thread. Approved calls run as this
+     * caller, whom the application must have authorised. Calls with no decision stay pending. Of racing resumes one
+     * wins, and the others fail with {@code NOT_PENDING}.
+     */
+    public RunResult<String> resume(String runId, Decision... decisions) {
+        return resume(runId, String.class, decisions);
+    }
+
+    /** Continues a paused run to an answer of this type, blocking this thread. */
+    public <T> RunResult<T> resume(String runId, Class<T> type, Decision... decisions) {
+        return Views.block(launch(runId, decisions, Output.of(type)));
+    }
+
+    /** Continues a paused run to an answer of this generic type, blocking this thread. */
+    public <T> RunResult<T> resume(String runId, ParameterizedTypeReference<T> type, Decision... decisions) {
+        return Views.block(launch(runId, decisions, Output.of(type.getType())));
+    }
+
+    /** Continues a paused run, with no thread waiting for it. */
+    public Mono<RunResult<String>> resumeAsync(String runId, Decision... decisions) {
+        return resumeAsync(runId, String.class, decisions);
+    }
+
+    /** Continues a paused run to an answer of this type, with no thread waiting for it. */
+    public <T> Mono<RunResult<T>> resumeAsync(String runId, Class<T> type, Decision... decisions) {
+        return Views.result(launch(runId, decisions, Output.of(type)));
+    }
+
+    /** Continues a paused run to an answer of this generic type, with no thread waiting for it. */
+    public <T> Mono<RunResult<T>> resumeAsync(String runId, ParameterizedTypeReference<T> type, Decision... decisions) {
+        return Views.result(launch(runId, decisions, Output.of(type.getType())));
+    }
+
+    /** The events of a paused run from {@link RunEvent.RunResumed} on. */
+    public Flux<RunEvent> resumeStream(String runId, Decision... decisions) {
+        return resumeStream(runId, String.class, decisions);
+    }
+
+    /** The events of a paused run that goes on to an answer of this type. */
+    public Flux<RunEvent> resumeStream(String runId, Class<?> type, Decision... decisions) {
+        return Views.events(launch(runId, decisions, Output.of(type)));
+    }
+
+    /** The events of a paused run that goes on to an answer of this generic type. */
+    public Flux<RunEvent> resumeStream(String runId, ParameterizedTypeReference<?> type, Decision... decisions) {
+        return Views.events(launch(runId, decisions, Output.of(type.getType())));
+    }
+
+    private Views.Launch launch(RunRequest request, Output<?> output) {
         setup.toolbox().check(request.fields.toolChoice);
-        return (subscriber, live, caller) -> new Run<>(setup, request, output, subscriber, live, caller).announce();
+        if (request.fields.conversationId != null) {
+            setup.requireStore();
+        }
+        return caller -> Run.begin(setup, request, output, caller);
+    }
+
+    private Views.Launch launch(String runId, Decision[] decisions, Output<?> output) {
+        setup.requireStore();
+        Map<String, Decision> byCall = new HashMap<>();
+        for (Decision decision : decisions) {
+            Assert.isNull(byCall.put(decision.callId(), decision), "Two decisions name the same call");
+        }
+        Assert.notEmpty(byCall, "A resume needs at least one decision");
+        return caller -> new Resumption<>(setup, runId, byCall, output, caller);
     }
 
     @Override
@@ -145,17 +210,15 @@ public final class Agent {
         private boolean parallelTools = true;
         private RunObserver observer = RunObserver.NONE;
         private ToolExecutor toolExecutor = ToolExecutor.shared();
+        private @Nullable ConversationStore store;
         private @Nullable ActiveRuns activeRuns;
         private @Nullable Scheduler scheduler;
 
         private Builder() {}
 
-        /** The name in traces and metrics; by default {@code agent}. */
+        /** The name in traces, metrics and the store; by default {@code agent}. */
         public Builder name(String name) {
-            if (name.isBlank()) {
-                throw new IllegalArgumentException("An agent's name must not be blank");
-            }
-            this.name = name;
+            this.name = ConversationStore.requireKey("agent name", name);
             return this;
         }
 
@@ -222,6 +285,12 @@ public final class Agent {
             return this;
         }
 
+        /** Where conversations and paused runs are kept. Only they need one. */
+        public Builder store(ConversationStore store) {
+            this.store = store;
+            return this;
+        }
+
         /** Where tools run; by default {@link ToolExecutor#shared()}. */
         public Builder toolExecutor(ToolExecutor executor) {
             this.toolExecutor = executor;
@@ -248,6 +317,11 @@ public final class Agent {
             List<ChatModel> models = new ArrayList<>(fallbackModels);
             models.add(0, model);
             Toolbox toolbox = new Toolbox(tools);
+            if (store == null && !toolbox.needingApproval().isEmpty()) {
+                throw new IllegalStateException("Agent \"" + name + "\" has no store, which the approval of "
+                        + toolbox.needingApproval() + " needs. Set chai.store.type to memory or jdbc, or call"
+                        + " store(...) on its builder.");
+            }
             Scheduler timers = Objects.requireNonNullElseGet(scheduler, Schedulers::parallel);
             AgentSettings settings = new AgentSettings(
                     name,
@@ -267,6 +341,7 @@ public final class Agent {
                     toolExecutor,
                     List.copyOf(listeners),
                     observer,
+                    store,
                     Objects.requireNonNullElseGet(activeRuns, ActiveRuns::new),
                     new RunIds(),
                     timers,

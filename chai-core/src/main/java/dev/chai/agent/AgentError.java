@@ -1,5 +1,6 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.StoreException;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
@@ -25,7 +26,7 @@ public final class AgentError extends RuntimeException {
 
     AgentError(String runId, Throwable error, Progress progress) {
         super(
-                error instanceof RunFailure || error instanceof ModelException
+                error instanceof RunFailure || error instanceof ModelException || error instanceof StoreException
                         ? error.getMessage()
                         : "The run failed: " + error,
                 error instanceof RunFailure ? error.getCause() : error);
@@ -38,7 +39,7 @@ public final class AgentError extends RuntimeException {
             reason = failure.reason();
             limit = failure.limit();
         } else {
-            reason = FailureReason.INTERNAL;
+            reason = error instanceof StoreException failure ? failure.reason() : FailureReason.INTERNAL;
             limit = null;
         }
     }
@@ -90,6 +91,12 @@ public final class AgentError extends RuntimeException {
     @Override
     public String getMessage() {
         return String.valueOf(super.getMessage());
+    }
+
+    RunEvent.Terminal asEvent(RunInfo run) {
+        return reason == FailureReason.CANCELLED
+                ? new RunEvent.RunCancelled(run, this)
+                : new RunEvent.RunFailed(run, this);
     }
 
     private ModelException.Details details() {

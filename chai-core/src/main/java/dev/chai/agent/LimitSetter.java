@@ -41,6 +41,16 @@ public abstract sealed class LimitSetter<S> permits Agent.Builder, RunRequest {
         return limits(Limits.UNSET.with(Limit.IDLE_TIMEOUT, timeout));
     }
 
+    /** Bounds the wait for a decision on a call that needs approval. */
+    public S approvalTimeout(Duration timeout) {
+        return limits(Limits.UNSET.with(Limit.APPROVAL_TIMEOUT, timeout));
+    }
+
+    /** Bounds the earlier turns of a conversation that are sent. All of them stay stored. */
+    public S conversationWindow(int turns) {
+        return limits(Limits.UNSET.with(Limit.CONVERSATION_WINDOW, turns));
+    }
+
     /** Bounds the model calls in a run. */
     public S maxSteps(int steps) {
         return limits(Limits.UNSET.with(Limit.MAX_STEPS, steps));

@@ -1,14 +1,16 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.DecidedApproval;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.tool.ToolException;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
-/** The agent loop: ask the model, run the tools it calls, and go round until it answers or a limit is reached. */
+/** The agent loop: ask the model, run the tools it calls, and go round until it answers, pauses or reaches a limit. */
 final class Loop<T> {
 
     private final RunState run;
@@ -19,11 +21,19 @@ final class Loop<T> {
     Loop(RunState run, Output<T> output, boolean live) {
         this.run = run;
         this.output = output;
-        this.model = new ModelCalls(run, output.schema(), live);
+        this.model = new ModelCalls(run, live);
         this.tools = new ToolCalls(run);
     }
 
-    Mono<RunResult<T>> run() {
+    Mono<RunResult<T>> begin() {
+        return Mono.defer(run.journal::open).then(steps());
+    }
+
+    Mono<RunResult<T>> resume(List<DecidedApproval> decisions) {
+        return Mono.defer(() -> afterTools(tools.resume(decisions))).switchIfEmpty(steps());
+    }
+
+    private Mono<RunResult<T>> steps() {
         return Mono.defer(this::step).repeat().next();
     }
 
@@ -42,7 +52,17 @@ final class Loop<T> {
         if (run.toolCalls > run.limits.get(Limit.MAX_TOOL_CALLS)) {
             throw reached(Limit.MAX_TOOL_CALLS);
         }
-        return tools.run(calls).then(Mono.empty());
+        return afterTools(tools.run(calls));
+    }
+
+    private Mono<RunResult<T>> afterTools(Mono<Void> calls) {
+        return calls.then(Mono.fromSupplier(() -> {
+            if (!run.approvals.isEmpty()) {
+                return result(null);
+            }
+            run.transcript.closeCalls();
+            return null;
+        }));
     }
 
     private Mono<RunResult<T>> answer(String text) {
@@ -53,8 +73,11 @@ final class Loop<T> {
             askAgain(String.valueOf(invalid.getMessage()));
             return Mono.empty();
         }
-        return Mono.just(
-                new RunResult<>(run.info.runId(), text, value, run.transcript.usage(), run.transcript.messages()));
+        return Mono.just(result(new RunResult.Answer<>(text, value)));
+    }
+
+    private RunResult<T> result(RunResult.@Nullable Answer<T> answer) {
+        return new RunResult<>(run.info.runId(), answer, run.approvals.pending(), run.transcript.progress());
     }
 
     private void askAgain(String errors) {

@@ -7,7 +7,6 @@ import dev.chai.model.Memo;
 import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
-import dev.chai.model.ModelOptions;
 import dev.chai.model.ModelRequest;
 import dev.chai.model.ModelRequest.Delivery;
 import dev.chai.model.Part;
@@ -20,18 +19,14 @@ import reactor.core.publisher.Mono;
 final class ModelCalls {
 
     private final RunState run;
-    private final @Nullable String outputSchema;
     private final Delivery delivery;
-    private final ModelOptions options;
     private final ChatModel model;
     private final Memo memo = new Memo();
 
-    ModelCalls(RunState run, @Nullable String outputSchema, boolean live) {
+    ModelCalls(RunState run, boolean live) {
         this.run = run;
-        this.outputSchema = outputSchema;
         boolean watched = run.limits.get(Limit.FIRST_TOKEN_TIMEOUT) != 0 || run.limits.get(Limit.IDLE_TIMEOUT) != 0;
         this.delivery = live ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
-        this.options = run.request.options.orElse(run.agent.settings().options());
         this.model = run.agent.models().forRun(run.limits, run.deadlineNanos, run.watch::modelCall);
     }
 
@@ -49,15 +44,15 @@ final class ModelCalls {
     }
 
     private ModelRequest request() {
-        ToolChoice choice = run.request.toolChoice;
+        ToolChoice choice = run.settings.toolChoice();
         return new ModelRequest(
-                run.request.instructions != null ? run.request.instructions : run.agent.instructions(),
+                run.settings.instructions() != null ? run.settings.instructions() : run.agent.instructions(),
                 run.transcript.messages(),
                 run.agent.toolbox().specs(),
                 // Requiring a tool in every step would never let the model answer.
                 run.step > 1 && choice.mode() == ToolChoice.Mode.REQUIRED ? ToolChoice.AUTO : choice,
-                options,
-                outputSchema,
+                run.settings.options(),
+                run.settings.outputSchema(),
                 delivery,
                 memo);
     }

@@ -86,13 +86,10 @@ final class Outbox implements RunListener {
 
     private void send(RunEvent event) {
         sink.next(event);
-        if (event instanceof RunEvent.Terminal terminal && !sink.isCancelled()) {
-            AgentError error = Run.errorOf(terminal);
-            if (error == null) {
-                sink.complete();
-            } else {
-                sink.error(error);
-            }
+        if (event instanceof RunEvent.Returned) {
+            sink.complete();
+        } else if (event instanceof RunEvent.Aborted aborted && !sink.isCancelled()) {
+            sink.error(aborted.error());
         }
     }
 

@@ -1,10 +1,14 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.Checkpoint.TimedOutCall;
 import dev.chai.model.Part;
+import dev.chai.tool.ToolExecution;
 import dev.chai.tool.ToolOutcome;
+import dev.chai.tool.ToolOutcome.Status;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -17,7 +21,11 @@ import tools.jackson.databind.node.StringNode;
 final class Repeats {
 
     /** The latest execution of a call that timed out. */
-    record Earlier(String idempotencyKey, CompletableFuture<ToolOutcome> ending) {}
+    record Earlier(String idempotencyKey, CompletableFuture<ToolOutcome> ending) {
+        Earlier(ToolExecution execution) {
+            this(execution.idempotencyKey(), execution.ending());
+        }
+    }
 
     private static final class Entry {
         final String tool;
@@ -46,7 +54,8 @@ final class Repeats {
         return entry == null ? null : entry.earlier;
     }
 
-    synchronized void timedOut(Part.ToolCall call, Earlier execution) {
+    synchronized void timedOut(Part.ToolCall call, ToolExecution running) {
+        Earlier execution = new Earlier(running);
         Entry entry = entryFor(call);
         if (entry == null) {
             entries.add(new Entry(call.name(), parse(call.arguments()), execution));
@@ -58,13 +67,38 @@ final class Repeats {
         }
     }
 
-    synchronized boolean replace(Part.ToolCall call, Earlier expected, Earlier next) {
+    synchronized boolean replace(Part.ToolCall call, Earlier expected, ToolExecution next) {
         Entry entry = entryFor(call);
         if (entry == null || !entry.earlier.equals(expected)) {
             return false;
         }
-        entry.earlier = next;
+        entry.earlier = new Earlier(next);
         return true;
+    }
+
+    /** Work that is still running cannot be watched from another instance, so a repeat of it is never run. */
+    synchronized List<TimedOutCall> snapshot() {
+        ToolOutcome running = ToolOutcome.error(
+                Status.NO_RESULT,
+                "The same call timed out earlier, and was still running when the run paused. It may have had its"
+                        + " effect, so it is not run again.");
+        List<TimedOutCall> calls = new ArrayList<>();
+        for (Entry entry : entries) {
+            ToolOutcome outcome = entry.earlier.ending.getNow(running);
+            String result = outcome.hadEffect() ? outcome.content() : null;
+            calls.add(new TimedOutCall(
+                    entry.tool, entry.arguments.toString(), entry.earlier.idempotencyKey, result, outcome.isError()));
+        }
+        return calls;
+    }
+
+    synchronized void restore(List<TimedOutCall> calls) {
+        for (TimedOutCall call : calls) {
+            Status status = call.result() == null ? Status.STOPPED : call.error() ? Status.NO_RESULT : Status.SUCCEEDED;
+            ToolOutcome outcome = ToolOutcome.of(status, Objects.requireNonNullElse(call.result(), ""));
+            Earlier earlier = new Earlier(call.idempotencyKey(), CompletableFuture.completedFuture(outcome));
+            entries.add(new Entry(call.tool(), parse(call.arguments()), earlier));
+        }
     }
 
     private @Nullable Entry entryFor(Part.ToolCall call) {

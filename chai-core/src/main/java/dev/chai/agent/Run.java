@@ -1,152 +1,140 @@
 package dev.chai.agent;
 
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.PendingApproval;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
-import java.util.concurrent.atomic.AtomicBoolean;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.BaseSubscriber;
+import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
-import reactor.util.context.ContextView;
 
 /** The life of one run around its {@link Loop}: admission, the run timeout, cancellation, and exactly one ending. */
-final class Run<T> {
+final class Run<T> implements Startable {
 
     private static final Logger log = LoggerFactory.getLogger(Agent.class);
-    private static final AtomicBoolean warnedOfTransaction = new AtomicBoolean();
 
-    private final Setup agent;
-    private final Context context;
-    private final @Nullable ToolContext parent;
     private final RunState state;
-    private final Loop<T> loop;
+    private final Caller caller;
+    private final Mono<RunResult<T>> work;
     private final Ending ending = new Ending();
-    private final Disposable.Swap timer = Disposables.swap();
+    private final Disposable.Composite timers = Disposables.composite();
 
-    Run(Setup agent, RunRequest request, Output<T> output, ContextView subscriber, boolean live, RunListener caller) {
-        this.agent = agent;
-        this.context = CallerContext.capture(subscriber);
-        this.parent = context.getOrDefault(ToolContext.class, null);
-        RunInfo info = new RunInfo(
-                agent.runIds().next(),
-                agent.settings().name(),
-                agent.clock().instant(),
-                parent == null ? null : parent.runId());
-        this.state = new RunState(
-                agent,
-                info,
-                request,
-                new Events(agent.listeners(), caller),
-                agent.observer().start(info, context));
-        this.loop = new Loop<>(state, output, live);
-        if (!warnedOfTransaction.get()
-                && CallerContext.inTransaction(subscriber)
-                && warnedOfTransaction.compareAndSet(false, true)) {
-            log.warn(
-                    "Run {} of agent \"{}\" started inside a transaction. That holds a database connection while the"
-                            + " model answers, and tools do not take part in it. This is logged once.",
-                    info.runId(),
-                    info.agent());
-        }
+    private Run(RunState state, Caller caller, Mono<RunResult<T>> work) {
+        this.state = state;
+        this.caller = caller;
+        this.work = work;
+    }
+
+    /** Emits the first event at once, before any chance to cancel, so that every run that ends has begun. */
+    static <T> Run<T> begin(Setup agent, RunRequest request, Output<T> output, Caller caller) {
+        RunState state = RunState.fresh(agent, request, output.schema(), caller);
+        state.emit(new RunEvent.RunStarted(state.info, state.transcript.input(), state.limits, state.watch.traceId()));
+        return new Run<>(state, caller, new Loop<>(state, output, caller.live()).begin());
+    }
+
+    static <T> Run<T> resume(RunState state, List<DecidedApproval> decisions, Output<T> output, Caller caller) {
+        state.emit(new RunEvent.RunResumed(state.info, decisions, state.watch.traceId()));
+        return new Run<>(state, caller, new Loop<>(state, output, caller.live()).resume(decisions));
     }
 
     String id() {
         return state.info.runId();
     }
 
-    /** Emits the first event. It comes before any chance to cancel, so that every run that ends has begun. */
-    Run<T> announce() {
-        state.emit(new RunEvent.RunStarted(state.info, state.input, state.limits, state.watch.traceId()));
-        return this;
-    }
-
-    void start() {
-        boolean admitted = agent.activeRuns().add(this, parent != null);
+    @Override
+    public void start() {
+        ActiveRuns active = state.agent.activeRuns();
+        ToolContext parent = caller.toolCall();
+        active.add(this);
         if (state.hasEnded()) {
-            agent.activeRuns().remove(this);
-            agent.activeRuns().checkDrained();
-        } else if (!admitted) {
-            stop(new RunFailure(FailureReason.SHUTTING_DOWN, "The application is shutting down and takes no new runs"));
+            active.remove(this);
+            active.checkDrained();
+        } else if (active.refuses() && parent == null && state.info.resumes() == 0) {
+            // A nested run is part of one in progress, and a resumed one has already used up its approval.
+            stop(RunFailure.shuttingDown());
         } else if (parent != null && parent.isCancelled()) {
-            cancel("the tool call that started it");
+            stop(RunFailure.cancelledBy("the tool call that started it"));
         } else {
-            Limit.Value timeout = state.limits.value(Limit.RUN_TIMEOUT);
-            timer.update(agent.scheduler().schedule(() -> stop(timedOut(timeout)), timeout.amount(), MILLISECONDS));
+            timers.add(state.agent.scheduler().schedule(this::timeOut, state.deadlineNanos - state.now(), NANOSECONDS));
+            timers.add(state.journal.keepClaim(this::stop));
             // Reactor would log an error that reaches a subscriber after its cancel.
-            CallerContext.withIdentity(context, loop.run())
+            CallerContext.withIdentity(caller.context(), work)
                     .doOnError(this::stop)
                     .onErrorComplete()
                     .subscribe(ending);
         }
     }
 
-    void cancel(String by) {
-        if (!state.hasEnded()) {
-            stop(new RunFailure(FailureReason.CANCELLED, "The run was cancelled by " + by));
-        }
-    }
-
-    /** Ends the run without an answer, unless it has ended. It closes the connection and stops the tools. */
-    void stop(Throwable cause) {
+    @Override
+    public void stop(Throwable cause) {
         if (state.end()) {
             ending.dispose();
-            AgentError error = errorFor(cause);
-            finish(
-                    error.reason() == FailureReason.CANCELLED
-                            ? new RunEvent.RunCancelled(state.info, error)
-                            : new RunEvent.RunFailed(state.info, error));
+            fail(cause);
         }
     }
 
-    AgentError errorFor(Throwable cause) {
+    @Override
+    public AgentError errorFor(Throwable cause) {
         return new AgentError(id(), cause, state.transcript.progress());
     }
 
-    static @Nullable AgentError errorOf(RunEvent.Terminal event) {
-        if (event instanceof RunEvent.RunFailed failed) {
-            return failed.error();
-        }
-        return event instanceof RunEvent.RunCancelled cancelled ? cancelled.error() : null;
+    private void timeOut() {
+        Limit.Value timeout = state.limits.value(Limit.RUN_TIMEOUT);
+        String message = "Run timed out after " + timeout.amount() + "ms (run-timeout)";
+        stop(new RunFailure(FailureReason.RUN_TIMEOUT, message, timeout, null));
+    }
+
+    /** The result is stored before anyone hears of it, and a cancel can no longer come between. */
+    private void conclude(RunResult<T> result) {
+        state.journal.close(result).subscribe(null, this::fail, () -> {
+            if (result.status() == RunResult.Status.COMPLETED) {
+                finish(new RunEvent.RunCompleted(state.info, result));
+                return;
+            }
+            for (PendingApproval approval : state.approvals.newlyPending()) {
+                state.emit(new RunEvent.ApprovalRequested(state.info, state.step, approval));
+            }
+            finish(new RunEvent.RunPaused(state.info, result));
+        });
+    }
+
+    private void fail(Throwable cause) {
+        AgentError error = errorFor(cause);
+        state.journal.abandon().subscribe(null, null, () -> finish(error.asEvent(state.info)));
     }
 
     private void finish(RunEvent.Terminal event) {
-        timer.dispose();
-        agent.activeRuns().remove(this);
+        timers.dispose();
+        state.agent.activeRuns().remove(this);
         try {
             state.watch.end(event);
         } catch (RuntimeException e) {
             log.warn("The observer of run {} failed", id(), e);
         }
         state.emit(event);
-        agent.activeRuns().checkDrained();
-    }
-
-    private static RunFailure timedOut(Limit.Value timeout) {
-        return new RunFailure(
-                FailureReason.RUN_TIMEOUT,
-                "Run timed out after " + timeout.amount() + "ms (run-timeout)",
-                timeout,
-                null);
+        state.agent.activeRuns().checkDrained();
     }
 
     private final class Ending extends BaseSubscriber<RunResult<T>> {
 
         @Override
         public Context currentContext() {
-            return context;
+            return caller.context();
         }
 
         @Override
         protected void hookOnNext(RunResult<T> result) {
             if (state.end()) {
-                finish(new RunEvent.RunCompleted(state.info, result));
+                conclude(result);
             }
         }
     }

@@ -1,5 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.PendingApproval;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
 import dev.chai.model.ModelException;
@@ -7,6 +9,7 @@ import dev.chai.model.Part;
 import dev.chai.model.Usage;
 import dev.chai.tool.ToolOutcome;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Something that happened in a run. A step is one model call and the tool calls it asks for; steps count from 1. */
@@ -25,6 +28,16 @@ public sealed interface RunEvent {
 
     /** The last event of a stream. Only {@link ToolFinishedLate} can follow it, and only listeners see that. */
     sealed interface Terminal extends RunEvent {}
+
+    /** The run has a result: an answer, or a pause. */
+    sealed interface Returned extends Terminal {
+        RunResult<?> result();
+    }
+
+    /** The run has no result. A stream then signals the same error, unless its subscriber has cancelled. */
+    sealed interface Aborted extends Terminal {
+        AgentError error();
+    }
 
     /** The end of a tool call, as the model is told of it. */
     sealed interface ToolEnded extends RunEvent {
@@ -99,11 +112,23 @@ public sealed interface RunEvent {
     record ToolFinishedLate(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements RunEvent {}
 
     /** The run has its answer. */
-    record RunCompleted(RunInfo run, RunResult<?> result) implements Terminal {}
+    record RunCompleted(RunInfo run, RunResult<?> result) implements Returned {}
 
-    /** The run failed. A stream then signals the same error. */
-    record RunFailed(RunInfo run, AgentError error) implements Terminal {}
+    /** A call waits for a decision. The run is already stored, so it can be resumed at once. */
+    record ApprovalRequested(RunInfo run, int step, PendingApproval approval) implements RunEvent {}
 
-    /** The run was cancelled. A stream whose subscriber did not cancel it then signals the error. */
-    record RunCancelled(RunInfo run, AgentError error) implements Terminal {}
+    /** The run is stored until it is resumed, and holds no thread. */
+    record RunPaused(RunInfo run, RunResult<?> result) implements Returned {}
+
+    /** The first event after a pause. */
+    record RunResumed(
+            RunInfo run,
+            List<DecidedApproval> decisions,
+            @Nullable String traceId) implements RunEvent {}
+
+    /** The run failed. */
+    record RunFailed(RunInfo run, AgentError error) implements Aborted {}
+
+    /** The run was cancelled. */
+    record RunCancelled(RunInfo run, AgentError error) implements Aborted {}
 }

@@ -21,4 +21,12 @@ final class RunFailure extends RuntimeException {
         this.reason = reason;
         this.limit = limit;
     }
+
+    static RunFailure cancelledBy(String whom) {
+        return new RunFailure(FailureReason.CANCELLED, "The run was cancelled by " + whom);
+    }
+
+    static RunFailure shuttingDown() {
+        return new RunFailure(FailureReason.SHUTTING_DOWN, "The application is shutting down and takes no new runs");
+    }
 }

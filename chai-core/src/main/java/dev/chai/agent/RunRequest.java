@@ -1,5 +1,6 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.ConversationStore;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
 import dev.chai.model.ModelOptions;
@@ -31,6 +32,9 @@ public final class RunRequest extends LimitSetter<RunRequest> {
 
         @Nullable
         String instructions;
+
+        @Nullable
+        String conversationId;
     }
 
     final Fields fields;
@@ -47,6 +51,14 @@ public final class RunRequest extends LimitSetter<RunRequest> {
         Fields fields = new Fields();
         fields.input = List.of(new Part.Text(text));
         return new RunRequest(fields);
+    }
+
+    /**
+     * Makes the run a turn of this conversation. Whoever names an id gets its history, so derive it from the
+     * authenticated user.
+     */
+    public RunRequest conversation(String id) {
+        return with(copy -> copy.conversationId = ConversationStore.requireKey("conversation id", id));
     }
 
     /** Adds a value that tools read from their {@code ToolContext}. The model never sees it. */
@@ -117,7 +129,12 @@ public final class RunRequest extends LimitSetter<RunRequest> {
         copy.options = fields.options;
         copy.toolChoice = fields.toolChoice;
         copy.instructions = fields.instructions;
+        copy.conversationId = fields.conversationId;
         change.accept(copy);
+        if (copy.conversationId != null && !copy.history.isEmpty()) {
+            throw new IllegalArgumentException(
+                    "A request takes its history from a conversation or from the caller, not both");
+        }
         return new RunRequest(copy);
     }
 }

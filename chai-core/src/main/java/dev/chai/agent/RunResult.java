@@ -1,63 +1,88 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.PendingApproval;
 import dev.chai.model.Message;
 import dev.chai.model.Usage;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /**
- * A run's whole answer.
+ * A run's whole answer, or the approvals that it has paused for.
  *
  * @param <T> the type of {@link #output()}
  */
 public final class RunResult<T> {
 
-    /** How a run that did not fail ended. */
+    /** How a run that did not fail stands. */
     public enum Status {
         /** The model gave its final answer. */
-        COMPLETED
+        COMPLETED,
+        /** The run is stored, and goes on when it is resumed with a decision. */
+        PAUSED
     }
+
+    record Answer<T>(String text, T output) {}
 
     private final String runId;
-    private final String text;
-    private final T output;
-    private final Usage usage;
-    private final List<Message> messages;
+    private final @Nullable Answer<T> answer;
+    private final List<PendingApproval> pending;
+    private final AgentError.Progress progress;
 
-    RunResult(String runId, String text, T output, Usage usage, List<Message> messages) {
+    RunResult(String runId, @Nullable Answer<T> answer, List<PendingApproval> pending, AgentError.Progress progress) {
         this.runId = runId;
-        this.text = text;
-        this.output = output;
-        this.usage = usage;
-        this.messages = messages;
+        this.answer = answer;
+        this.pending = pending;
+        this.progress = progress;
     }
 
-    /** The id under which the run is traced. */
+    /** The id under which the run is traced and resumed. */
     public String runId() {
         return runId;
     }
 
     public Status status() {
-        return Status.COMPLETED;
+        return answer == null ? Status.PAUSED : Status.COMPLETED;
     }
 
-    /** The text of the final reply. What the model said in earlier steps is in {@link #messages()}. */
+    /**
+     * The text of the final reply. What the model said in earlier steps is in {@link #messages()}.
+     *
+     * @throws IllegalStateException if the run is paused
+     */
     public String text() {
-        return text;
+        return answer().text;
     }
 
-    /** The answer as the requested type, or its text if none was requested. */
+    /**
+     * The answer as the requested type, or its text if none was requested.
+     *
+     * @throws IllegalStateException if the run is paused
+     */
     public T output() {
-        return output;
+        return answer().output;
     }
 
-    /** The tokens of all the run's model calls. */
+    /** The calls that wait for a decision; empty unless the run is paused. */
+    public List<PendingApproval> pendingApprovals() {
+        return pending;
+    }
+
+    /** The tokens of all the run's model calls, those before a pause included. */
     public Usage usage() {
-        return usage;
+        return progress.usage();
     }
 
     /** The history that the run began with, then its input, replies and tool results. */
     public List<Message> messages() {
-        return messages;
+        return progress.messages();
+    }
+
+    private Answer<T> answer() {
+        if (answer == null) {
+            throw new IllegalStateException("Run " + runId + " has no answer yet: it is paused for approval of "
+                    + pending.stream().map(PendingApproval::tool).toList() + ". Check status(), and resume it.");
+        }
+        return answer;
     }
 
     @Override

@@ -3,22 +3,27 @@ package dev.chai.agent;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.conversation.Checkpoint;
+import dev.chai.conversation.Turn;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
 import java.time.Instant;
 import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
 
 /** What the parts of one run share. The counters belong to the loop, which does one thing at a time. */
 final class RunState {
 
     final Setup agent;
     final RunInfo info;
-    final RunRequest.Fields request;
-    final Message input;
+    final Checkpoint.Settings settings;
     final Limits limits;
-    final RunObserver.Watch watch;
     final Transcript transcript;
+    final Journal journal;
+    final RunObserver.Watch watch;
+    final Approvals approvals = new Approvals(this);
+    final Repeats repeats = new Repeats();
     final Instant deadline;
     final long deadlineNanos;
 
@@ -30,18 +35,79 @@ final class RunState {
     // The answer, a failure, the run timeout and a cancel race for this.
     private final AtomicBoolean ended = new AtomicBoolean();
 
-    RunState(Setup agent, RunInfo info, RunRequest request, Events events, RunObserver.Watch watch) {
+    private RunState(
+            Setup agent,
+            RunInfo info,
+            Checkpoint.Settings settings,
+            Transcript transcript,
+            @Nullable Turn turn,
+            long activeMillis,
+            Caller caller) {
         this.agent = agent;
         this.info = info;
-        this.request = request.fields;
-        this.events = events;
-        this.watch = watch;
-        this.input = new Message(Message.Role.USER, this.request.input);
-        this.limits = this.request.limits.orElse(agent.settings().limits());
-        this.transcript = new Transcript(this.request.history, input);
-        long timeout = limits.get(Limit.RUN_TIMEOUT);
-        this.deadline = info.startedAt().plusMillis(timeout);
-        this.deadlineNanos = now() + MILLISECONDS.toNanos(timeout);
+        this.settings = settings;
+        this.limits = settings.limits();
+        this.transcript = transcript;
+        this.journal = new Journal(this, turn);
+        this.events = new Events(agent.listeners(), caller.listener());
+        this.watch = agent.observer().start(info, caller.context());
+        long left = limits.get(Limit.RUN_TIMEOUT) - activeMillis;
+        this.deadline = agent.clock().instant().plusMillis(left);
+        this.deadlineNanos = now() + MILLISECONDS.toNanos(left);
+    }
+
+    static RunState fresh(Setup agent, RunRequest request, @Nullable String outputSchema, Caller caller) {
+        RunRequest.Fields asked = request.fields;
+        String name = agent.settings().name();
+        String id = agent.runIds().next();
+        RunInfo info = new RunInfo(id, name, agent.clock().instant(), 0, asked.conversationId, caller.parentRunId());
+        Checkpoint.Settings settings = new Checkpoint.Settings(
+                asked.limits.orElse(agent.settings().limits()),
+                asked.limits.get(Limit.TOOL_TIMEOUT) != 0,
+                asked.context,
+                asked.instructions,
+                asked.options.orElse(agent.settings().options()),
+                asked.toolChoice,
+                outputSchema);
+        Transcript transcript = new Transcript(asked.history, new Message(Message.Role.USER, asked.input));
+        Turn turn = agent.store() == null ? null : agent.store().turn(name, id, id);
+        return new RunState(agent, info, settings, transcript, turn, 0, caller);
+    }
+
+    /** A resume that asks for no type still holds the model to the schema that the run began with. */
+    static RunState restored(
+            Setup agent, String runId, Turn turn, Turn.Resumed resumed, @Nullable String outputSchema, Caller caller) {
+        Checkpoint stored = resumed.checkpoint();
+        Checkpoint.Counters counters = stored.counters();
+        RunInfo info = new RunInfo(
+                runId,
+                agent.settings().name(),
+                counters.startedAt(),
+                counters.resumes() + 1,
+                resumed.pending().get(0).conversationId(),
+                caller.parentRunId());
+        Checkpoint.Settings settings =
+                stored.settings().resumed(agent.settings().limits(), outputSchema);
+        RunState state =
+                new RunState(agent, info, settings, new Transcript(stored), turn, counters.activeMillis(), caller);
+        state.step = counters.step();
+        state.toolCalls = counters.toolCalls();
+        state.invalidOutputs = counters.invalidOutputs();
+        state.approvals.restore(stored.waiting(), resumed.pending());
+        state.repeats.restore(stored.timedOut());
+        return state;
+    }
+
+    Checkpoint checkpoint() {
+        long active = limits.get(Limit.RUN_TIMEOUT) - NANOSECONDS.toMillis(deadlineNanos - now());
+        return new Checkpoint(
+                settings,
+                new Checkpoint.Counters(
+                        info.startedAt(), active, info.resumes(), step, toolCalls, invalidOutputs, transcript.usage()),
+                transcript.messages(),
+                transcript.openResults(),
+                approvals.indexes(),
+                repeats.snapshot());
     }
 
     void emit(RunEvent event) {

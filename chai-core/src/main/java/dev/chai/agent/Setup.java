@@ -1,5 +1,6 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.ConversationStore;
 import dev.chai.resilience.ModelChain;
 import dev.chai.tool.ToolExecutor;
 import java.time.InstantSource;
@@ -16,7 +17,17 @@ record Setup(
         ToolExecutor executor,
         List<RunListener> listeners,
         RunObserver observer,
+        @Nullable ConversationStore store,
         ActiveRuns activeRuns,
         RunIds runIds,
         Scheduler scheduler,
-        InstantSource clock) {}
+        InstantSource clock) {
+
+    ConversationStore requireStore() {
+        if (store == null) {
+            throw new IllegalStateException("Agent \"" + settings.name() + "\" has no store, which conversations and"
+                    + " approvals need. Set chai.store.type to memory or jdbc, or call store(...) on its builder.");
+        }
+        return store;
+    }
+}

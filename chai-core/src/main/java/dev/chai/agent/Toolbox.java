@@ -51,6 +51,13 @@ final class Toolbox {
         return List.copyOf(byName.keySet());
     }
 
+    List<String> needingApproval() {
+        return byName.values().stream()
+                .filter(entry -> entry.policy.requiresApproval())
+                .map(entry -> entry.spec.name())
+                .toList();
+    }
+
     void check(ToolChoice choice) {
         if (choice.mode() == ToolChoice.Mode.REQUIRED
                 && (choice.tool() == null ? byName.isEmpty() : !byName.containsKey(choice.tool()))) {

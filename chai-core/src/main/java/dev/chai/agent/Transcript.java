@@ -1,9 +1,9 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.Checkpoint;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.Usage;
-import dev.chai.tool.ToolOutcome;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,21 +14,28 @@ import org.jspecify.annotations.Nullable;
  */
 final class Transcript {
 
-    private static final String NOT_RUN = error("The run ended before this call started. It had no effect.");
-    private static final String UNKNOWN =
-            error("The run ended while this call was running. Its outcome is unknown: it may have had its effect.");
-
     private final List<Message> messages;
     private final StringBuilder partialText = new StringBuilder(0);
     private @Nullable Message latestReply;
     private Usage usage = Usage.UNKNOWN;
 
     /** For each call of the latest reply, what the model would be told if the run ended now. */
-    private final List<Part> openResults = new ArrayList<>(0);
+    private final List<Part.ToolResult> openResults = new ArrayList<>(0);
+
+    /** How many of the messages are history or have been handed to the store. */
+    private int stored;
 
     Transcript(List<Message> history, Message input) {
         messages = new ArrayList<>(history);
         messages.add(input);
+        stored = history.size();
+    }
+
+    Transcript(Checkpoint paused) {
+        messages = new ArrayList<>(paused.messages());
+        openResults.addAll(paused.results());
+        usage = paused.counters().usage();
+        stored = messages.size();
     }
 
     /** Refuses history that providers would refuse, with a better message than theirs. */
@@ -48,6 +55,16 @@ final class Transcript {
                     ? history.get(i).toolCalls().stream().map(Part.ToolCall::id).toList()
                     : List.of();
         }
+    }
+
+    /** The run's input, until the model has replied. */
+    synchronized Message input() {
+        return messages.get(messages.size() - 1);
+    }
+
+    synchronized void putHistory(List<Message> history) {
+        messages.addAll(0, history);
+        stored += history.size();
     }
 
     synchronized List<Message> messages() {
@@ -80,34 +97,47 @@ final class Transcript {
         clearPartialText();
         latestReply = reply;
         messages.add(reply);
-        for (Part.ToolCall call : reply.toolCalls()) {
-            openResults.add(new Part.ToolResult(call.id(), call.name(), NOT_RUN, true));
-        }
+        reply.toolCalls().forEach(call -> openResults.add(Part.ToolResult.notRun(call)));
     }
 
-    synchronized void callStarts(int index, Part.ToolCall call) {
-        openResults.set(index, new Part.ToolResult(call.id(), call.name(), UNKNOWN, true));
+    synchronized void setResult(int index, Part.ToolResult result) {
+        openResults.set(index, result);
     }
 
-    synchronized void callEnded(int index, Part.ToolCall call, ToolOutcome outcome) {
-        openResults.set(index, new Part.ToolResult(call.id(), call.name(), outcome.content(), outcome.isError()));
+    synchronized List<Part.ToolResult> openResults() {
+        return List.copyOf(openResults);
     }
 
+    /** Each result has been stored as it came. */
     synchronized void closeCalls() {
-        messages.add(new Message(Message.Role.TOOL, openResults));
+        messages.add(new Message(Message.Role.TOOL, List.copyOf(openResults)));
         openResults.clear();
+        stored = messages.size();
+    }
+
+    /** Whether a reply before the latest has a call with this id. */
+    synchronized boolean usedEarlier(String callId) {
+        return messages.subList(0, messages.size() - 1).stream()
+                .flatMap(message -> message.toolCalls().stream())
+                .anyMatch(call -> call.id().equals(callId));
+    }
+
+    synchronized boolean hasUnstored() {
+        return stored < messages.size();
+    }
+
+    synchronized List<Message> takeUnstored() {
+        List<Message> unstored = List.copyOf(messages.subList(stored, messages.size()));
+        stored = messages.size();
+        return unstored;
     }
 
     synchronized AgentError.Progress progress() {
         List<Message> valid = new ArrayList<>(messages);
         if (!openResults.isEmpty()) {
-            valid.add(new Message(Message.Role.TOOL, openResults));
+            valid.add(new Message(Message.Role.TOOL, List.copyOf(openResults)));
         }
         String text = latestReply != null ? latestReply.text() : partialText.toString();
         return new AgentError.Progress(text, usage, List.copyOf(valid));
-    }
-
-    private static String error(String message) {
-        return ToolOutcome.error(ToolOutcome.Status.STOPPED, message).content();
     }
 }

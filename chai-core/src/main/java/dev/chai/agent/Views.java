@@ -10,27 +10,27 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.context.Context;
-import reactor.util.context.ContextView;
 
 /** The blocking, asynchronous and streaming views of the one loop. They differ only in what they do with its events. */
 final class Views {
 
     /** Makes a run that has not started. */
     @FunctionalInterface
-    interface Launch<T> {
-        Run<T> create(ContextView subscriber, boolean live, RunListener caller);
+    interface Launch {
+        Startable create(Caller caller);
     }
 
     private Views() {}
 
-    static <T> RunResult<T> block(Launch<T> launch) {
+    static <T> RunResult<T> block(Launch launch) {
         if (Schedulers.isInNonBlockingThread()) {
             throw new IllegalStateException(
                     "generate blocks, which " + Thread.currentThread().getName()
                             + " must not do because it is an event loop. Use generateAsync or stream.");
         }
         CompletableFuture<RunResult<T>> end = new CompletableFuture<>();
-        Run<T> run = launch.create(Context.empty(), false, ending(end::complete, end::completeExceptionally));
+        Startable run = launch.create(
+                Caller.capture(Context.empty(), false, ending(end::complete, end::completeExceptionally)));
         try {
             if (Thread.interrupted()) {
                 throw new InterruptedException();
@@ -50,27 +50,28 @@ final class Views {
         }
     }
 
-    static <T> Mono<RunResult<T>> result(Launch<T> launch) {
+    static <T> Mono<RunResult<T>> result(Launch launch) {
         return Mono.create(sink -> {
             // Reactor logs an error that is signalled after a cancel, so this one is not.
             AtomicBoolean cancelled = new AtomicBoolean();
-            Run<T> run = launch.create(sink.contextView(), false, Views.<T>ending(sink::success, error -> {
+            RunListener listener = Views.<T>ending(sink::success, error -> {
                 if (!cancelled.get()) {
                     sink.error(error);
                 }
-            }));
+            });
+            Startable run = launch.create(Caller.capture(sink.contextView(), false, listener));
             sink.onCancel(() -> {
                 cancelled.set(true);
-                run.cancel("its subscriber");
+                run.stop(RunFailure.cancelledBy("its subscriber"));
             });
             run.start();
         });
     }
 
-    static Flux<RunEvent> events(Launch<?> launch) {
+    static Flux<RunEvent> events(Launch launch) {
         return Flux.create(sink -> {
-            Run<?> run = launch.create(sink.contextView(), true, new Outbox(sink));
-            sink.onCancel(() -> run.cancel("its subscriber"));
+            Startable run = launch.create(Caller.capture(sink.contextView(), true, new Outbox(sink)));
+            sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
             run.start();
         });
     }
@@ -78,10 +79,10 @@ final class Views {
     @SuppressWarnings("unchecked") // A run completes with a result of its own output type.
     private static <T> RunListener ending(Consumer<RunResult<T>> onResult, Consumer<AgentError> onError) {
         return event -> {
-            if (event instanceof RunEvent.RunCompleted completed) {
-                onResult.accept((RunResult<T>) completed.result());
-            } else if (event instanceof RunEvent.Terminal terminal) {
-                onError.accept(Objects.requireNonNull(Run.errorOf(terminal)));
+            if (event instanceof RunEvent.Returned returned) {
+                onResult.accept((RunResult<T>) returned.result());
+            } else if (event instanceof RunEvent.Aborted aborted) {
+                onError.accept(aborted.error());
             }
         };
     }

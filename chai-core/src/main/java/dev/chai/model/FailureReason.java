@@ -34,6 +34,14 @@ public enum FailureReason {
     INVALID_OUTPUT,
     /** The run reached its limit of steps, tool calls or tokens. */
     LIMIT_REACHED,
+    /** Another run has the conversation, or it waits for an approval. */
+    CONVERSATION_BUSY,
+    /** No such call waits for a decision: the run or the call is unknown, or somebody else has decided first. */
+    NOT_PENDING,
+    /** The time for a decision has passed. */
+    APPROVAL_EXPIRED,
+    /** The store failed, did not answer in time, or is full. */
+    STORE_FAILED,
     /** The run was cancelled by an interrupt, an operator or the application's shutdown. */
     CANCELLED,
     /** The application is shutting down and takes no new runs. */

@@ -15,6 +15,8 @@ public enum Limit {
     FIRST_TOKEN_TIMEOUT(0),
     /** The wait for content, from the request on. Off by default. */
     IDLE_TIMEOUT(0),
+    /** The wait for a person's decision. */
+    APPROVAL_TIMEOUT(7 * 24 * 3_600_000L),
     /** Model calls in a run. */
     MAX_STEPS(20),
     /** Tool calls in a run. */
@@ -24,7 +26,9 @@ public enum Limit {
     /** Replies in which the model may try to produce the requested type. */
     MAX_OUTPUT_ATTEMPTS(3),
     /** The size of one tool result, as UTF-8. */
-    MAX_TOOL_RESULT_BYTES(1 << 20);
+    MAX_TOOL_RESULT_BYTES(1 << 20),
+    /** The earlier turns of a conversation that are sent. */
+    CONVERSATION_WINDOW(20);
 
     final long defaultAmount;
     private final String key = name().toLowerCase(Locale.ROOT).replace('_', '-');

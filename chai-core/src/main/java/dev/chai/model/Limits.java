@@ -28,6 +28,13 @@ public final class Limits {
         this.amounts = amounts;
     }
 
+    /** The limits that {@link #toMap} gave. */
+    public static Limits of(Map<Limit, Long> amounts) {
+        return new Limits(Arrays.stream(ALL)
+                .mapToLong(limit -> amounts.getOrDefault(limit, 0L))
+                .toArray());
+    }
+
     /** The amount, or zero if the limit is not set. */
     public long get(Limit limit) {
         return amounts[limit.ordinal()];

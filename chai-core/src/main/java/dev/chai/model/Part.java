@@ -4,6 +4,7 @@ import java.net.URI;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 /** A piece of a {@link Message}. */
 public sealed interface Part {
@@ -89,5 +90,31 @@ public sealed interface Part {
      *
      * @param content plain text or JSON; for an error, {@code {"error":"..."}}
      */
-    record ToolResult(String callId, String name, String content, boolean error) implements Part {}
+    record ToolResult(String callId, String name, String content, boolean error) implements Part {
+
+        private static final String UNKNOWN =
+                "{\"error\":\"The run ended during this call, with its outcome unknown: it may have had its effect.\"}";
+        private static final String NOT_RUN =
+                "{\"error\":\"The run ended before this call started. It had no effect.\"}";
+
+        /** A result that tells the model of an error. */
+        public static ToolResult error(ToolCall call, String message) {
+            return new ToolResult(call.id(), call.name(), errorContent(message), true);
+        }
+
+        /** The result of a call whose run ended, or died, while it may have been running. */
+        public static ToolResult unknown(ToolCall call) {
+            return new ToolResult(call.id(), call.name(), UNKNOWN, true);
+        }
+
+        /** The result of a call whose run ended before it started. */
+        public static ToolResult notRun(ToolCall call) {
+            return new ToolResult(call.id(), call.name(), NOT_RUN, true);
+        }
+
+        /** The content of an error result. */
+        public static String errorContent(String message) {
+            return JsonNodeFactory.instance.objectNode().put("error", message).toString();
+        }
+    }
 }

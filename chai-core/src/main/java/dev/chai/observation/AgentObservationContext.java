@@ -58,7 +58,7 @@ public final class AgentObservationContext extends Observation.Context {
         return subject;
     }
 
-    /** {@code running}, {@code succeeded}, {@code cancelled}, or a failure's reason or a tool's status in lower case. */
+    /** {@code running}, {@code succeeded}, {@code paused}, {@code cancelled}, or a failure's reason or a tool's status in lower case. */
     public String outcome() {
         return outcome;
     }

@@ -51,6 +51,7 @@ public class AgentObservationConvention implements ObservationConvention<AgentOb
         add(values, "chai.run.id", context.run().runId());
         add(values, tool ? "gen_ai.tool.call.id" : "chai.request.id", context.id());
         add(values, "error.type", context.getError() == null ? null : context.outcome());
+        add(values, "gen_ai.conversation.id", context.run().conversationId());
         add(values, "gen_ai.request.max_tokens", context.options().maxOutputTokens());
         add(values, "gen_ai.request.temperature", context.options().temperature());
         add(values, "gen_ai.response.finish_reasons", context.finishReason());

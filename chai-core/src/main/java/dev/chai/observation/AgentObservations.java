@@ -1,6 +1,5 @@
 package dev.chai.observation;
 
-import dev.chai.agent.AgentError;
 import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunInfo;
 import dev.chai.agent.RunObserver;
@@ -98,19 +97,13 @@ public final class AgentObservations implements RunObserver {
 
         @Override
         public void end(RunEvent.Terminal event) {
-            if (event instanceof RunEvent.RunCompleted completed) {
-                run.context.usage = completed.result().usage();
-                run.stop("succeeded", false);
-            } else if (event instanceof RunEvent.RunFailed failed) {
-                end(failed.error(), true);
-            } else if (event instanceof RunEvent.RunCancelled cancelled) {
-                end(cancelled.error(), false);
+            if (event instanceof RunEvent.Returned returned) {
+                run.context.usage = returned.result().usage();
+                run.stop(event instanceof RunEvent.RunPaused ? "paused" : "succeeded", false);
+            } else if (event instanceof RunEvent.Aborted aborted) {
+                run.context.usage = aborted.error().usage();
+                run.stop(aborted.error().reason().name(), event instanceof RunEvent.RunFailed);
             }
-        }
-
-        private void end(AgentError error, boolean failed) {
-            run.context.usage = error.usage();
-            run.stop(error.reason().name(), failed);
         }
     }
 

@@ -27,7 +27,8 @@ public interface Tool {
     Object call(String arguments, ToolContext context) throws Exception;
 
     /**
-     * Checks arguments without running anything, so that nobody is asked to approve a call that cannot run.
+     * Checks arguments without running anything, so that nobody is asked to approve a call that cannot run. It
+     * runs on an event loop, so it must not block.
      *
      * @throws ToolException naming what the model should correct
      */

@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import static dev.chai.model.Part.ToolResult.errorContent;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
@@ -93,6 +94,10 @@ public final class ToolExecution {
                 deliver(refusal);
             }
         });
+    }
+
+    public String idempotencyKey() {
+        return job.idempotencyKey();
     }
 
     /** How the work itself ends, which after a timeout or a cancel may be much later, or never. */
@@ -218,7 +223,7 @@ public final class ToolExecution {
                     timedOut
                             ? outcome(
                                     Status.TIMED_OUT,
-                                    ToolOutcome.errorContent(ToolJob.timeoutMessage(job.call(), job.timeout())),
+                                    errorContent(ToolJob.timeoutMessage(job.call(), job.timeout())),
                                     null,
                                     stack)
                             : null);
@@ -228,7 +233,7 @@ public final class ToolExecution {
                 name() + " did not start: it timed out after " + job.timeout().toMillis() + "ms in the queue.";
         Duration waited = Duration.ofNanos(now() - job.submittedAt());
         ToolOutcome expired =
-                new ToolOutcome(Status.EXPIRED, ToolOutcome.errorContent(message), null, waited, Duration.ZERO, stack);
+                new ToolOutcome(Status.EXPIRED, errorContent(message), null, waited, Duration.ZERO, stack);
         ending.complete(expired);
         tell(timedOut ? expired : null);
     }
@@ -245,7 +250,7 @@ public final class ToolExecution {
         try {
             return outcome(Status.SUCCEEDED, ToolResults.text(value, job.maxResultBytes()), null, List.of());
         } catch (Throwable e) {
-            return failure(Status.RESULT_REFUSED, e, " ran, but its result could not be read.");
+            return failure(Status.NO_RESULT, e, " ran, but its result could not be read.");
         }
     }
 
@@ -259,7 +264,7 @@ public final class ToolExecution {
                         || root instanceof ClosedByInterruptException
                         || root instanceof CancellationException);
         return obeyed
-                ? outcome(Status.STOPPED, ToolOutcome.errorContent(name() + " was stopped."), error, List.of())
+                ? outcome(Status.STOPPED, errorContent(name() + " was stopped."), error, List.of())
                 : failure(Status.FAILED, error, " failed.");
     }
 
@@ -271,7 +276,7 @@ public final class ToolExecution {
         } else if (message.length() > job.maxResultBytes()) {
             message = name() + " failed, with a message over the limit of " + job.maxResultBytes() + " bytes.";
         }
-        return outcome(status, ToolOutcome.errorContent(message), error, List.of());
+        return outcome(status, errorContent(message), error, List.of());
     }
 
     private ToolOutcome outcome(

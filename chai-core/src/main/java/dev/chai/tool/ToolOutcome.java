@@ -1,9 +1,9 @@
 package dev.chai.tool;
 
+import dev.chai.model.Part;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.databind.node.JsonNodeFactory;
 
 /**
  * How a tool call ended.
@@ -24,12 +24,14 @@ public record ToolOutcome(
     public enum Status {
         /** The tool returned, and the model has its result. */
         SUCCEEDED,
-        /** The tool returned, but its result is too large or cannot be written as JSON. */
-        RESULT_REFUSED,
+        /** The tool ran, but its result is too large, cannot be written as JSON, or was out of reach after a pause. */
+        NO_RESULT,
         /** The tool threw, or refused its arguments. */
         FAILED,
         /** The tool was not called: it is unknown, not allowed, or the queue is full. */
         REJECTED,
+        /** A person denied the call. */
+        DENIED,
         /** The timeout passed while the tool ran. */
         TIMED_OUT,
         /** The timeout passed before the tool could start, and it never will. */
@@ -38,18 +40,19 @@ public record ToolOutcome(
         STOPPED
     }
 
-    /** A call that ends with this message to the model, having taken no time. */
+    /** A call that ends with this content, having taken no time. */
+    public static ToolOutcome of(Status status, String content) {
+        return new ToolOutcome(status, content, null, Duration.ZERO, Duration.ZERO, List.of());
+    }
+
+    /** A call that ends with this error message to the model, having taken no time. */
     public static ToolOutcome error(Status status, String message) {
-        return new ToolOutcome(status, errorContent(message), null, Duration.ZERO, Duration.ZERO, List.of());
+        return of(status, Part.ToolResult.errorContent(message));
     }
 
-    static String errorContent(String message) {
-        return JsonNodeFactory.instance.objectNode().put("error", message).toString();
-    }
-
-    /** Whether the tool is known to have run to its end. */
+    /** Whether the tool has had its effect, or must be taken to, so that it must not run again. */
     public boolean hadEffect() {
-        return status == Status.SUCCEEDED || status == Status.RESULT_REFUSED;
+        return status == Status.SUCCEEDED || status == Status.NO_RESULT;
     }
 
     /** Whether the model is told of an error. */

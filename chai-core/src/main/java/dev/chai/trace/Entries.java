@@ -2,6 +2,8 @@ package dev.chai.trace;
 
 import dev.chai.agent.AgentError;
 import dev.chai.agent.RunEvent;
+import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.PendingApproval;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.ModelException;
@@ -57,6 +59,15 @@ final class Entries {
             failure(entry.with("step", e.step()).with("model", e.model()), e.failure());
         } else if (event instanceof RunEvent.ModelFallback e) {
             entry.with("step", e.step()).with("from", e.from()).with("to", e.to());
+        } else if (event instanceof RunEvent.ApprovalRequested e) {
+            PendingApproval call = e.approval();
+            entry.with("step", e.step())
+                    .with("tool", call.tool())
+                    .with("callId", label(call.callId()))
+                    .with("expiresAt", call.expiresAt().toString());
+            content(entry, "arguments", call.arguments());
+        } else if (event instanceof RunEvent.RunResumed e) {
+            entry.with("decisions", e.decisions().stream().map(this::decision).toList());
         } else if (event instanceof RunEvent.RunCompleted e) {
             content(entry, "text", e.result().text());
         } else if (event instanceof RunEvent.RunFailed e) {
@@ -67,6 +78,15 @@ final class Entries {
                     .with("message", e.error().getMessage());
         }
         return entry;
+    }
+
+    private Fields decision(DecidedApproval decision) {
+        Fields fields = new Fields()
+                .with("callId", label(decision.call().callId()))
+                .with("approved", decision.approved())
+                .with("approver", decision.approver());
+        content(fields, "reason", decision.reason());
+        return fields;
     }
 
     private static Fields limits(Limits limits) {

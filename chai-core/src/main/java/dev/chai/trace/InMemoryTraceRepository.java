@@ -27,9 +27,11 @@ public final class InMemoryTraceRepository implements TraceRepository {
             bytes += size - (replaced == null ? 0 : replaced.bytes);
         }
 
-        void remove(String runId) {
+        @Nullable
+        Kept remove(String runId) {
             Kept removed = oldestFirst.remove(runId);
             bytes -= removed == null ? 0 : removed.bytes;
+            return removed;
         }
     }
 
@@ -49,12 +51,15 @@ public final class InMemoryTraceRepository implements TraceRepository {
     }
 
     @Override
-    public void add(RunTrace trace) {
-        RunSummary run = trace.summary();
-        long size = Fields.sizeOf(trace.entries());
-        Shelf shelf = run.status() == RunSummary.Status.FAILED || run.toolTimeouts() > 0 ? troubled : others;
+    public void add(RunTrace part) {
+        String runId = part.summary().runId();
+        long size = Fields.sizeOf(part.entries());
         synchronized (this) {
-            shelf.put(trace, size);
+            Kept before = shelfOf(runId).remove(runId);
+            RunTrace trace = before == null ? part : before.trace.join(part);
+            RunSummary run = trace.summary();
+            Shelf shelf = run.status() == RunSummary.Status.FAILED || run.toolTimeouts() > 0 ? troubled : others;
+            shelf.put(trace, size + (before == null ? 0 : before.bytes));
             evict(shelf);
         }
     }

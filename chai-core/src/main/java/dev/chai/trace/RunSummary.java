@@ -12,6 +12,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param durationMs so far, if the run is still going
  * @param model the model that was called last
+ * @param resumes how often the run has been resumed
  * @param traceId the id of the distributed trace that the run is part of
  * @param reason why the run failed or was cancelled
  */
@@ -27,12 +28,15 @@ public record RunSummary(
         int toolTimeouts,
         Usage usage,
         @Nullable FailureReason reason,
+        @Nullable String conversationId,
         @Nullable String parentRunId,
-        @Nullable String traceId) {
+        @Nullable String traceId,
+        int resumes) {
 
     /** Where a run stands. */
     public enum Status {
         RUNNING,
+        PAUSED,
         COMPLETED,
         FAILED,
         CANCELLED;
@@ -41,6 +45,26 @@ public record RunSummary(
         public String key() {
             return name().toLowerCase(Locale.ROOT);
         }
+    }
+
+    /** This part of a run, which came after a pause, together with the part before. */
+    RunSummary after(RunSummary earlier) {
+        return new RunSummary(
+                runId,
+                agent,
+                status,
+                startedAt,
+                durationMs,
+                model != null ? model : earlier.model,
+                Math.max(steps, earlier.steps),
+                toolCalls + earlier.toolCalls,
+                toolTimeouts + earlier.toolTimeouts,
+                status == Status.RUNNING ? usage.plus(earlier.usage) : usage,
+                reason,
+                conversationId,
+                parentRunId,
+                traceId != null ? traceId : earlier.traceId,
+                resumes);
     }
 
     /** The summary as JSON values, leaving out what is unknown. */
@@ -57,6 +81,7 @@ public record RunSummary(
                 .with("toolTimeouts", toolTimeouts)
                 .with("usage", Fields.of(usage))
                 .with("reason", reason == null ? null : reason.name())
+                .with("conversationId", conversationId)
                 .with("parentRunId", parentRunId)
                 .with("traceId", traceId);
     }

@@ -7,13 +7,17 @@ import org.jspecify.annotations.Nullable;
  *
  * @param limit the most runs to give, newest first
  */
-public record TraceQuery(@Nullable String agent, RunSummary.@Nullable Status status, int limit) {
+public record TraceQuery(
+        @Nullable String agent,
+        RunSummary.@Nullable Status status,
+        @Nullable String conversationId,
+        int limit) {
 
     /** The most runs that one query may ask for. */
     public static final int MAX_LIMIT = 10_000;
 
     /** The latest hundred runs. */
-    public static final TraceQuery LATEST = new TraceQuery(null, null, 100);
+    public static final TraceQuery LATEST = new TraceQuery(null, null, null, 100);
 
     public TraceQuery {
         if (limit < 1 || limit > MAX_LIMIT) {
@@ -23,20 +27,27 @@ public record TraceQuery(@Nullable String agent, RunSummary.@Nullable Status sta
 
     /** This query for one agent's runs. */
     public TraceQuery agent(@Nullable String name) {
-        return new TraceQuery(name, status, limit);
+        return new TraceQuery(name, status, conversationId, limit);
     }
 
     /** This query for runs that stand so. */
     public TraceQuery status(RunSummary.@Nullable Status wanted) {
-        return new TraceQuery(agent, wanted, limit);
+        return new TraceQuery(agent, wanted, conversationId, limit);
+    }
+
+    /** This query for one conversation's runs. */
+    public TraceQuery conversation(@Nullable String id) {
+        return new TraceQuery(agent, status, id, limit);
     }
 
     /** This query with another limit. */
     public TraceQuery limit(int most) {
-        return new TraceQuery(agent, status, most);
+        return new TraceQuery(agent, status, conversationId, most);
     }
 
     public boolean matches(RunSummary run) {
-        return (agent == null || agent.equals(run.agent())) && (status == null || status == run.status());
+        return (agent == null || agent.equals(run.agent()))
+                && (status == null || status == run.status())
+                && (conversationId == null || conversationId.equals(run.conversationId()));
     }
 }

@@ -24,7 +24,8 @@ public final class TraceRecorder implements RunListener {
     private final TraceRepository repository;
     private final Entries entries;
     private final InstantSource clock;
-    private final Map<String, Recording> running = new ConcurrentHashMap<>();
+    // Not by id: a run can be resumed before the part that paused has had its last event.
+    private final Map<RunInfo, Recording> running = new ConcurrentHashMap<>();
 
     /**
      * Makes a recorder.
@@ -47,15 +48,17 @@ public final class TraceRecorder implements RunListener {
         if (event instanceof RunEvent.TextDelta || event instanceof RunEvent.ReasoningDelta) {
             return;
         }
-        String runId = event.runId();
+        RunInfo run = event.run();
         if (event instanceof RunEvent.RunStarted started) {
-            running.put(runId, new Recording(event.run(), started.traceId()));
+            running.put(run, new Recording(run, started.traceId()));
+        } else if (event instanceof RunEvent.RunResumed resumed) {
+            running.put(run, new Recording(run, resumed.traceId()));
         }
-        Duration at = Duration.between(event.run().startedAt(), clock.instant());
+        Duration at = Duration.between(run.startedAt(), clock.instant());
         Fields entry = entries.of(event, at);
-        Recording recording = running.get(runId);
+        Recording recording = running.get(run);
         if (recording == null) {
-            repository.append(runId, entry);
+            repository.append(run.runId(), entry);
             return;
         }
         recording.add(event, entry);
@@ -63,22 +66,33 @@ public final class TraceRecorder implements RunListener {
             try {
                 repository.add(recording.trace(at));
             } finally {
-                running.remove(runId);
+                running.remove(run);
             }
         }
     }
 
     /** The trace of a running or recent run. */
     public @Nullable RunTrace find(String runId) {
-        Recording recording = running.get(runId);
-        return recording != null ? recording.trace(recording.age()) : repository.find(runId);
+        RunTrace live = running.values().stream()
+                .filter(recording -> recording.run.runId().equals(runId))
+                .findAny()
+                .map(recording -> recording.trace(recording.age()))
+                .orElse(null);
+        if (live != null && live.summary().resumes() == 0) {
+            return live;
+        }
+        RunTrace kept = repository.find(runId);
+        if (live == null || kept == null) {
+            return live == null ? kept : live;
+        }
+        return kept.summary().resumes() < live.summary().resumes() ? kept.join(live) : kept;
     }
 
     /** The running and recent runs that match, newest first. */
     public List<RunSummary> list(TraceQuery query) {
         // A run that ends between these two reads is in both.
         Map<String, RunSummary> runs = new LinkedHashMap<>();
-        running.forEach((runId, recording) -> runs.put(runId, recording.summary(recording.age())));
+        running.forEach((run, recording) -> runs.put(run.runId(), recording.summary(recording.age())));
         repository.list(query).forEach(run -> runs.putIfAbsent(run.runId(), run));
         return runs.values().stream()
                 .filter(query::matches)
@@ -134,15 +148,14 @@ public final class TraceRecorder implements RunListener {
                 toolCalls++;
             } else if (event instanceof RunEvent.ToolTimedOut) {
                 toolTimeouts++;
-            } else if (event instanceof RunEvent.RunCompleted completed) {
-                end(Status.COMPLETED, completed.result().usage(), null);
-            } else if (event instanceof RunEvent.RunFailed failed) {
-                end(Status.FAILED, failed.error().usage(), failed.error().reason());
-            } else if (event instanceof RunEvent.RunCancelled cancelled) {
+            } else if (event instanceof RunEvent.Returned returned) {
                 end(
-                        Status.CANCELLED,
-                        cancelled.error().usage(),
-                        cancelled.error().reason());
+                        event instanceof RunEvent.RunPaused ? Status.PAUSED : Status.COMPLETED,
+                        returned.result().usage(),
+                        null);
+            } else if (event instanceof RunEvent.Aborted aborted) {
+                Status ending = event instanceof RunEvent.RunFailed ? Status.FAILED : Status.CANCELLED;
+                end(ending, aborted.error().usage(), aborted.error().reason());
             }
         }
 
@@ -165,8 +178,10 @@ public final class TraceRecorder implements RunListener {
                     toolTimeouts,
                     usage,
                     reason,
+                    run.conversationId(),
                     run.parentRunId(),
-                    traceId);
+                    traceId,
+                    run.resumes());
         }
 
         synchronized RunTrace trace(Duration age) {

@@ -129,7 +129,7 @@ class CancellationTest {
                 .map(part -> ((Part.ToolResult) part).content())
                 .satisfiesExactly(
                         first -> assertThat(first).isEqualTo("kept"),
-                        second -> assertThat(second).contains("outcome is unknown"));
+                        second -> assertThat(second).contains("outcome unknown"));
     }
 
     @Test

@@ -1,0 +1,47 @@
+package dev.chai.agent;
+
+import dev.chai.tool.CallerContext;
+import dev.chai.tool.ToolContext;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
+
+/**
+ * Whoever starts or resumes a run.
+ *
+ * @param context its identity, MDC and observation
+ * @param live whether it wants deltas
+ */
+record Caller(Context context, boolean live, RunListener listener) {
+
+    private static final Logger log = LoggerFactory.getLogger(Agent.class);
+    private static final AtomicBoolean warnedOfTransaction = new AtomicBoolean();
+
+    /** Must run on the caller's thread. */
+    static Caller capture(ContextView subscriber, boolean live, RunListener listener) {
+        if (!warnedOfTransaction.get()
+                && CallerContext.inTransaction(subscriber)
+                && warnedOfTransaction.compareAndSet(false, true)) {
+            log.warn(
+                    "A run started inside a transaction. That holds a database connection while the model answers, and"
+                            + " neither tools nor the store take part in it. This is logged once.",
+                    new Exception("The run started here"));
+        }
+        return new Caller(CallerContext.capture(subscriber), live, listener);
+    }
+
+    /** The tool call inside which the run starts, if any. */
+    @Nullable
+    ToolContext toolCall() {
+        return context.getOrDefault(ToolContext.class, null);
+    }
+
+    @Nullable
+    String parentRunId() {
+        ToolContext call = toolCall();
+        return call == null ? null : call.runId();
+    }
+}

@@ -1,0 +1,176 @@
+package dev.chai.agent;
+
+import dev.chai.conversation.DecidedApproval;
+import dev.chai.model.Limit;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import dev.chai.tool.ToolException;
+import dev.chai.tool.ToolExecution;
+import dev.chai.tool.ToolJob;
+import dev.chai.tool.ToolOutcome;
+import dev.chai.tool.ToolOutcome.Status;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/** The rules for one tool call: whether it may run, approval, and the repeat of a call that timed out. */
+final class OneCall {
+
+    private final RunState run;
+    private final int step;
+    private final int index;
+    private final Part.ToolCall call;
+    private final String idempotencyKey;
+    private final Toolbox.@Nullable Entry tool;
+    private final Duration timeout;
+    private @Nullable ToolOutcome refusal;
+    private boolean needsApproval;
+
+    OneCall(RunState run, int index, Part.ToolCall call, int callsInStep) {
+        this.run = run;
+        this.step = run.step;
+        this.index = index;
+        this.call = call;
+        this.idempotencyKey = run.info.runId() + "-" + (run.toolCalls - callsInStep + index + 1);
+        this.tool = run.agent.toolbox().find(call.name());
+        Duration own = tool == null ? null : tool.policy().timeout();
+        this.timeout = own != null && !run.settings.toolTimeoutFromRequest()
+                ? own
+                : Duration.ofMillis(run.limits.get(Limit.TOOL_TIMEOUT));
+        if (tool == null) {
+            refuse("There is no tool named \"" + call.name() + "\". The tools are "
+                    + run.agent.toolbox().names() + ".");
+        } else if (run.settings.toolChoice().mode() == ToolChoice.Mode.NONE) {
+            refuse("Tools may not be called in this run. Answer without them.");
+        }
+    }
+
+    /** False if the call must first wait for an approval, which has then been requested. */
+    boolean admit() {
+        if (refusal != null || tool == null || !tool.policy().requiresApproval()) {
+            return true;
+        }
+        try {
+            tool.tool().check(call.arguments());
+        } catch (ToolException e) {
+            refuse(String.valueOf(e.getMessage()));
+            return true;
+        }
+        needsApproval = true;
+        if (!tool.policy().idempotent() && run.repeats.find(call) != null) {
+            // The first execution's result may answer it.
+            return true;
+        }
+        run.approvals.request(index, call);
+        return false;
+    }
+
+    void decide(DecidedApproval decision) {
+        if (!decision.approved()) {
+            String reason = decision.reason() == null ? "." : ": " + decision.reason();
+            refusal = ToolOutcome.error(Status.DENIED, "A person denied this call, and it did not run" + reason);
+        }
+    }
+
+    void announce() {
+        run.emit(new RunEvent.ToolStarted(run.info, step, call, tool != null, timeout));
+    }
+
+    /** Completes when the call's result is in the transcript and stored, or it has come to need an approval. */
+    Mono<Void> run(long since) {
+        return run.watch
+                .toolCall(call, tool != null, Mono.defer(() -> {
+                    if (run.hasEnded()) {
+                        return Mono.never();
+                    }
+                    if (refusal != null) {
+                        return end(refusal);
+                    }
+                    run.transcript.setResult(index, Part.ToolResult.unknown(call));
+                    return attempt(Objects.requireNonNull(tool), since);
+                }))
+                .flatMap(outcome -> run.journal.results(List.of(resultOf(outcome))));
+    }
+
+    /** Runs the tool, unless the same call timed out earlier and may still have, or has had, its effect. */
+    private Mono<ToolOutcome> attempt(Toolbox.Entry tool, long since) {
+        Repeats.Earlier earlier = run.repeats.find(call);
+        if (earlier == null || tool.policy().idempotent()) {
+            return execute(job(tool, earlier == null ? idempotencyKey : earlier.idempotencyKey(), since));
+        }
+        return Mono.fromFuture(earlier.ending(), true)
+                .singleOptional()
+                .timeout(timeout.minusNanos(run.now() - since), Mono.just(Optional.empty()), run.agent.scheduler())
+                .flatMap(ended -> {
+                    if (ended.isEmpty()) {
+                        return end(ToolOutcome.error(Status.TIMED_OUT, ToolJob.timeoutMessage(call, timeout)));
+                    }
+                    if (ended.get().hadEffect()) {
+                        return end(ended.get());
+                    }
+                    if (needsApproval) {
+                        run.approvals.request(index, call);
+                        return Mono.empty();
+                    }
+                    ToolExecution again = job(tool, earlier.idempotencyKey(), since);
+                    // Of two repeats in one step, one runs and the other waits for it.
+                    return run.repeats.replace(call, earlier, again) ? execute(again) : attempt(tool, since);
+                });
+    }
+
+    private ToolExecution job(Toolbox.Entry tool, String key, long since) {
+        ToolJob job = new ToolJob(
+                tool.tool(),
+                tool.policy(),
+                call,
+                run.info.runId(),
+                key,
+                run.settings.context(),
+                since,
+                timeout,
+                run.deadline,
+                run::hasEnded,
+                (int) Math.min(Integer.MAX_VALUE, run.limits.get(Limit.MAX_TOOL_RESULT_BYTES)));
+        return new ToolExecution(job, run.agent.executor(), run.agent.scheduler());
+    }
+
+    private Mono<ToolOutcome> execute(ToolExecution execution) {
+        return execution.run().doOnCancel(() -> watch(execution)).doOnNext(outcome -> {
+            ended(outcome);
+            if (outcome.status() == Status.TIMED_OUT) {
+                run.repeats.timedOut(call, execution);
+                watch(execution);
+            }
+        });
+    }
+
+    private void watch(ToolExecution execution) {
+        execution.whenLate(late -> run.emit(new RunEvent.ToolFinishedLate(run.info, step, call, late)));
+    }
+
+    private void refuse(String message) {
+        refusal = ToolOutcome.error(Status.REJECTED, message);
+    }
+
+    private Mono<ToolOutcome> end(ToolOutcome outcome) {
+        ended(outcome);
+        return Mono.just(outcome);
+    }
+
+    private void ended(ToolOutcome outcome) {
+        run.transcript.setResult(index, resultOf(outcome));
+        run.emit(
+                switch (outcome.status()) {
+                    case SUCCEEDED -> new RunEvent.ToolCompleted(run.info, step, call, outcome);
+                    case TIMED_OUT, EXPIRED -> new RunEvent.ToolTimedOut(run.info, step, call, outcome, timeout);
+                    default -> new RunEvent.ToolFailed(run.info, step, call, outcome);
+                });
+    }
+
+    private Part.ToolResult resultOf(ToolOutcome outcome) {
+        return new Part.ToolResult(call.id(), call.name(), outcome.content(), outcome.isError());
+    }
+}

@@ -1,0 +1,13 @@
+package dev.chai.agent;
+
+/** A run, new or about to be resumed, as its caller handles it. */
+interface Startable {
+
+    void start();
+
+    /** Ends it without an answer, unless it has ended. This may come before {@link #start}, and never blocks. */
+    void stop(Throwable cause);
+
+    /** The error for a caller that does not wait to be told. */
+    AgentError errorFor(Throwable cause);
+}

@@ -1,0 +1,82 @@
+package dev.chai.conversation;
+
+import dev.chai.model.Limits;
+import dev.chai.model.Message;
+import dev.chai.model.ModelOptions;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import dev.chai.model.Usage;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * All that a paused run needs to go on. Agents write and read it; applications have no need to name it. Its components
+ * are part of the stored format.
+ *
+ * @param messages the history up to the reply whose calls are open
+ * @param results for each open call, what the model is told unless it is decided on
+ * @param waiting for each pending approval, in order, the index of its call
+ */
+public record Checkpoint(
+        Settings settings,
+        Counters counters,
+        List<Message> messages,
+        List<Part.ToolResult> results,
+        List<Integer> waiting,
+        List<TimedOutCall> timedOut) {
+
+    /**
+     * What the request set, and the limits that were in effect.
+     *
+     * @param toolTimeoutFromRequest whether the tool timeout overrides the tools' own
+     */
+    public record Settings(
+            Limits limits,
+            boolean toolTimeoutFromRequest,
+            Map<String, String> context,
+            @Nullable String instructions,
+            ModelOptions options,
+            ToolChoice toolChoice,
+            @Nullable String outputSchema) {
+
+        /** These settings, with limits that a later release has added, and with the schema that a resume asks for. */
+        public Settings resumed(Limits defaults, @Nullable String schema) {
+            return new Settings(
+                    limits.orElse(defaults),
+                    toolTimeoutFromRequest,
+                    context,
+                    instructions,
+                    options,
+                    toolChoice,
+                    schema != null ? schema : outputSchema);
+        }
+    }
+
+    /**
+     * How far the run has come.
+     *
+     * @param activeMillis time that counts toward the run timeout
+     */
+    public record Counters(
+            Instant startedAt,
+            long activeMillis,
+            int resumes,
+            int step,
+            int toolCalls,
+            int invalidOutputs,
+            Usage usage) {}
+
+    /**
+     * A call that timed out, so that a repeat after the pause does not run twice.
+     *
+     * @param result what a repeat is told, or null if a repeat may run
+     */
+    public record TimedOutCall(
+            String tool,
+            String arguments,
+            String idempotencyKey,
+            @Nullable String result,
+            boolean error) {}
+}

@@ -1,0 +1,173 @@
+package dev.chai.conversation;
+
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Objects;
+import java.util.function.Function;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.springframework.dao.DuplicateKeyException;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** The tables of {@code schema.sql}, in SQL that PostgreSQL and H2 share. */
+final class JdbcTables implements Tables, Tables.Rows {
+
+    private static final String CONVERSATION = " where agent = ? and conversation_id = ?";
+    private static final String RUN = " where agent = ? and run_id = ?";
+
+    private final JdbcClient jdbc;
+    private final TransactionTemplate transactions;
+
+    JdbcTables(DataSource dataSource, Duration timeout) {
+        jdbc = JdbcClient.create(dataSource);
+        transactions = new TransactionTemplate(new DataSourceTransactionManager(dataSource));
+        // Spring gives each statement what is left of this as its own timeout.
+        transactions.setTimeout((int) Math.min(Integer.MAX_VALUE, timeout.toSeconds() + 1));
+    }
+
+    @Override
+    public <T> T transaction(Function<Rows, T> work) {
+        return transactions.execute(status -> work.apply(this));
+    }
+
+    @Override
+    public @Nullable Head lockHead(RowKey conversation) {
+        return sql(
+                        "select last_turn, holder, held_until from chai_conversation" + CONVERSATION + " for update",
+                        conversation)
+                .query((row, n) -> new Head(row.getLong(1), row.getString(2), row.getLong(3)))
+                .optional()
+                .orElse(null);
+    }
+
+    @Override
+    public boolean insertHead(RowKey conversation, Head head) {
+        try {
+            sql(
+                            "insert into chai_conversation (agent, conversation_id, last_turn, holder, held_until) values (?, ?, ?, ?, ?)",
+                            conversation)
+                    .params(head.lastTurn(), head.holder(), head.heldUntil())
+                    .update();
+            return true;
+        } catch (DuplicateKeyException e) {
+            return false;
+        }
+    }
+
+    @Override
+    public boolean updateHead(RowKey conversation, String holder, Head head) {
+        String update = "update chai_conversation set last_turn = ?, holder = ?, held_until = ?";
+        return jdbc.sql(update + CONVERSATION + " and holder = ?")
+                        .params(head.lastTurn(), head.holder(), head.heldUntil())
+                        .params(conversation.agent(), conversation.id(), holder)
+                        .update()
+                == 1;
+    }
+
+    @Override
+    public void append(RowKey conversation, long turn, int firstSeq, List<String> bodies) {
+        for (int i = 0; i < bodies.size(); i++) {
+            sql(
+                            "insert into chai_message (agent, conversation_id, turn, seq, body) values (?, ?, ?, ?, ?)",
+                            conversation)
+                    .params(turn, firstSeq + i, bodies.get(i))
+                    .update();
+        }
+    }
+
+    @Override
+    public List<String> latest(RowKey conversation, int turns) {
+        String after = " and turn > (select last_turn from chai_conversation" + CONVERSATION + ") - ?";
+        return texts(sql("select body from chai_message" + CONVERSATION + after + " order by turn, seq", conversation)
+                .params(conversation.agent(), conversation.id(), turns));
+    }
+
+    @Override
+    public void deleteConversation(RowKey conversation) {
+        // The head goes first: that waits for a write in progress, and fails the next.
+        for (String table : List.of("chai_conversation", "chai_message", "chai_paused_run")) {
+            sql("delete from " + table + CONVERSATION, conversation).update();
+        }
+    }
+
+    @Override
+    public void insertPaused(PausedRow row) {
+        sql(
+                        "insert into chai_paused_run (agent, run_id, token, conversation_id, expires_at, approvals, state) values (?, ?, ?, ?, ?, ?, ?)",
+                        row.run())
+                .param(row.token())
+                .param(row.conversationId())
+                .params(row.expiresAt(), row.approvals(), row.state())
+                .update();
+    }
+
+    @Override
+    public @Nullable PausedRow findPaused(RowKey run) {
+        return sql("select token, conversation_id, expires_at, approvals, state from chai_paused_run" + RUN, run)
+                .query((row, n) -> new PausedRow(
+                        run, row.getString(1), row.getString(2), row.getLong(3), row.getString(4), row.getString(5)))
+                .optional()
+                .orElse(null);
+    }
+
+    @Override
+    public boolean deletePaused(RowKey run, String token) {
+        return sql("delete from chai_paused_run" + RUN + " and token = ?", run)
+                        .param(token)
+                        .update()
+                == 1;
+    }
+
+    @Override
+    public void deletePausedExpiredBy(long time) {
+        jdbc.sql("delete from chai_paused_run where expires_at <= ?")
+                .param(time)
+                .update();
+    }
+
+    @Override
+    public List<String> approvals(
+            String agent, @Nullable String conversationId, @Nullable String runId, long now, int limit) {
+        StringBuilder select =
+                new StringBuilder("select approvals from chai_paused_run where agent = ? and expires_at > ?");
+        List<Object> values = new ArrayList<>(List.of(agent, now));
+        if (conversationId != null) {
+            select.append(" and conversation_id = ?");
+            values.add(conversationId);
+        }
+        if (runId != null) {
+            select.append(" and run_id = ?");
+            values.add(runId);
+        }
+        return texts(
+                jdbc.sql(select + " order by expires_at limit ?").params(values).param(limit));
+    }
+
+    @Override
+    public void insertDecisions(RowKey run, int resumeNo, List<DecisionRow> decisions) {
+        for (int i = 0; i < decisions.size(); i++) {
+            DecisionRow row = decisions.get(i);
+            sql(
+                            "insert into chai_decision (agent, run_id, resume_no, seq, approver, approved, decided_at, body) values (?, ?, ?, ?, ?, ?, ?, ?)",
+                            run)
+                    .params(resumeNo, i, row.approver(), row.approved(), row.decidedAt(), row.body())
+                    .update();
+        }
+    }
+
+    @Override
+    public List<String> decisions(RowKey run) {
+        return texts(sql("select body from chai_decision" + RUN + " order by resume_no, seq", run));
+    }
+
+    private JdbcClient.StatementSpec sql(String sql, RowKey first) {
+        return jdbc.sql(sql).params(first.agent(), first.id());
+    }
+
+    private static List<String> texts(JdbcClient.StatementSpec query) {
+        return query.query((row, n) -> Objects.requireNonNull(row.getString(1))).list();
+    }
+}

@@ -1,0 +1,64 @@
+package dev.chai.conversation;
+
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The rows behind a store, with none of its rules, so that those are written once. {@code schema.sql} describes the
+ * columns.
+ */
+interface Tables {
+
+    record RowKey(String agent, String id) {}
+
+    record Head(long lastTurn, String holder, long heldUntil) {}
+
+    record PausedRow(
+            RowKey run, String token, @Nullable String conversationId, long expiresAt, String approvals, String state) {}
+
+    record DecisionRow(String approver, boolean approved, long decidedAt, String body) {}
+
+    /** Runs {@code work} as one transaction: if it throws, none of its changes stay. It may block. */
+    <T> T transaction(Function<Rows, T> work);
+
+    /** What a transaction can do. */
+    interface Rows {
+
+        /** Reads a conversation's head, and keeps others from changing it until the transaction ends. */
+        @Nullable
+        Head lockHead(RowKey conversation);
+
+        /** False if another transaction has made the head in the meantime. This one can then only fail. */
+        boolean insertHead(RowKey conversation, Head head);
+
+        /** False if the conversation is gone or has another holder. */
+        boolean updateHead(RowKey conversation, String holder, Head head);
+
+        void append(RowKey conversation, long turn, int firstSeq, List<String> bodies);
+
+        /** The bodies of the latest turns, in order. */
+        List<String> latest(RowKey conversation, int turns);
+
+        /** Also deletes its paused runs. */
+        void deleteConversation(RowKey conversation);
+
+        void insertPaused(PausedRow row);
+
+        @Nullable
+        PausedRow findPaused(RowKey run);
+
+        /** False if another transaction has taken it. */
+        boolean deletePaused(RowKey run, String token);
+
+        void deletePausedExpiredBy(long time);
+
+        /** The approvals of paused runs that expire after {@code now}, soonest first. A null matches any. */
+        List<String> approvals(
+                String agent, @Nullable String conversationId, @Nullable String runId, long now, int limit);
+
+        void insertDecisions(RowKey run, int resumeNo, List<DecisionRow> decisions);
+
+        List<String> decisions(RowKey run);
+    }
+}
