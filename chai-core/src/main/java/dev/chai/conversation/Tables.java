@@ -15,7 +15,12 @@ interface Tables {
     record Head(long lastTurn, String holder, long heldUntil) {}
 
     record PausedRow(
-            RowKey run, String token, @Nullable String conversationId, long expiresAt, String approvals, String state) {}
+            RowKey run,
+            String token,
+            @Nullable String conversationId,
+            long expiresAt,
+            String approvals,
+            String state) {}
 
     record DecisionRow(String approver, boolean approved, long decidedAt, String body) {}
 

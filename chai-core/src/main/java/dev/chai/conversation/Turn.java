@@ -1,8 +1,8 @@
 package dev.chai.conversation;
 
 import dev.chai.conversation.Tables.Head;
-import dev.chai.conversation.Tables.RowKey;
 import dev.chai.conversation.Tables.PausedRow;
+import dev.chai.conversation.Tables.RowKey;
 import dev.chai.conversation.Tables.Rows;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Message;

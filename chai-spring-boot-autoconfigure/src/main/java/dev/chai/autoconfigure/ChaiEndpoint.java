@@ -44,10 +44,14 @@ public final class ChaiEndpoint {
     @ReadOperation
     @SuppressWarnings("NullAway") // It does not see that the status of a TraceQuery is @Nullable.
     public Map<String, Object> overview(
-            @Nullable String agent, RunSummary.@Nullable Status status, @Nullable Integer limit) {
+            @Nullable String agent,
+            RunSummary.@Nullable Status status,
+            @Nullable String conversation,
+            @Nullable Integer limit) {
         TraceQuery query;
         try {
-            query = new TraceQuery(agent, status, Objects.requireNonNullElse(limit, TraceQuery.LATEST.limit()));
+            query = new TraceQuery(
+                    agent, status, conversation, Objects.requireNonNullElse(limit, TraceQuery.LATEST.limit()));
         } catch (IllegalArgumentException e) {
             throw new InvalidEndpointRequestException(e.toString(), String.valueOf(e.getMessage()), e);
         }
