@@ -41,6 +41,11 @@ public abstract sealed class LimitSetter<S> permits Agent.Builder, RunRequest {
         return limits(Limits.UNSET.with(Limit.IDLE_TIMEOUT, timeout));
     }
 
+    /** Bounds one check by a guardrail, which rejects what it could not check. */
+    public S guardrailTimeout(Duration timeout) {
+        return limits(Limits.UNSET.with(Limit.GUARDRAIL_TIMEOUT, timeout));
+    }
+
     /** Bounds the wait for a decision on a call that needs approval. */
     public S approvalTimeout(Duration timeout) {
         return limits(Limits.UNSET.with(Limit.APPROVAL_TIMEOUT, timeout));

@@ -101,9 +101,15 @@ public final class RunEventSse {
             content(json, "result", e.outcome().content());
         } else if (event instanceof RunEvent.RunCompleted e) {
             json.put("text", e.result().text());
-        } else if (event instanceof RunEvent.RunFailed e) {
-            failure(json, e.error().reason(), e.error());
-        } else if (event instanceof RunEvent.RunCancelled e) {
+        } else if (event instanceof RunEvent.ApprovalRequested e) {
+            json.put("step", e.step())
+                    .put("tool", e.approval().tool())
+                    .put("callId", e.approval().callId());
+            content(
+                    json.put("expiresAt", e.approval().expiresAt().toString()),
+                    "arguments",
+                    e.approval().arguments());
+        } else if (event instanceof RunEvent.Aborted e) {
             failure(json, e.error().reason(), e.error());
         }
         return json;

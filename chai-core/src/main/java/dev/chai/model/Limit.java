@@ -15,6 +15,8 @@ public enum Limit {
     FIRST_TOKEN_TIMEOUT(0),
     /** The wait for content, from the request on. Off by default. */
     IDLE_TIMEOUT(0),
+    /** One check by a guardrail. */
+    GUARDRAIL_TIMEOUT(10_000),
     /** The wait for a person's decision. */
     APPROVAL_TIMEOUT(7 * 24 * 3_600_000L),
     /** Model calls in a run. */

@@ -54,7 +54,7 @@ class ConversationTest extends StoreContract {
                     .build()
                     .generate(RunRequest.of("Find these")
                             .media("image/png", new byte[] {0, 1, -1})
-                            .media("application/pdf", URI.create("http://127.0.0.1/a.pdf"))
+                            .media("image/jpeg", URI.create("http://127.0.0.1/a.jpg"))
                             .conversation(wire.name()));
 
             RunResult<String> second = rig.agent(wire)
@@ -213,7 +213,7 @@ class ConversationTest extends StoreContract {
     @Test
     void aLivingHolderKeepsItsClaim() {
         rig.fake.script(Reply.hang());
-        start(here().build(), "Slow");
+        var slow = start(here().build(), "Slow");
         rig.fake.awaitRequest(0);
         frozenMillis.set(29_000);
 
@@ -222,6 +222,7 @@ class ConversationTest extends StoreContract {
         // Each of the store's threads has finished what was queued before it takes these.
         Flux.range(0, 40).flatMap(i -> store.messages("agent", "c", 1)).blockLast();
         assertThat(failure(start(elsewhere().build(), "Other")).reason()).isEqualTo(FailureReason.CONVERSATION_BUSY);
+        assertThat(slow).isNotDone();
     }
 
     @Test

@@ -8,6 +8,7 @@ import dev.chai.agent.Agent;
 import dev.chai.agent.RunListener;
 import dev.chai.agent.RunObserver;
 import dev.chai.autoconfigure.AgentDefinition.Level;
+import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
 import dev.chai.model.ModelOptions;
 import dev.chai.resilience.BreakerSettings;
@@ -47,7 +48,14 @@ final class AgentFactory {
         context.getBeanProvider(AgentCustomizer.class)
                 .orderedStream()
                 .forEach(customizer -> customizer.customize(name, builder));
-        return builder.build();
+        try {
+            return builder.build();
+        } catch (IllegalStateException | IllegalArgumentException e) {
+            throw new ChaiConfigurationException(
+                    "The agent of " + definition.own().prefix() + " cannot be built.",
+                    String.valueOf(e.getMessage()),
+                    e);
+        }
     }
 
     /** A builder with all that the definition says, except tools. */
@@ -73,6 +81,7 @@ final class AgentFactory {
             builder.model(models.get(0))
                     .fallbackModels(models.subList(1, models.size()).toArray(ChatModel[]::new));
         }
+        context.getBeanProvider(ConversationStore.class).ifAvailable(builder::store);
         context.getBeanProvider(RunObserver.class).ifAvailable(builder::observer);
         context.getBeanProvider(RunListener.class).orderedStream().forEach(builder::listener);
         return builder.retry(retry).breaker(breaker);
@@ -84,6 +93,9 @@ final class AgentFactory {
         ifSet(own.runTimeout(), builder::runTimeout);
         ifSet(own.firstTokenTimeout(), builder::firstTokenTimeout);
         ifSet(own.idleTimeout(), builder::idleTimeout);
+        ifSet(own.guardrailTimeout(), builder::guardrailTimeout);
+        ifSet(own.approvalTimeout(), builder::approvalTimeout);
+        ifSet(own.conversationWindow(), builder::conversationWindow);
         ifSet(own.maxSteps(), builder::maxSteps);
         ifSet(own.maxToolCalls(), builder::maxToolCalls);
         ifSet(own.maxTotalTokens(), builder::maxTotalTokens);

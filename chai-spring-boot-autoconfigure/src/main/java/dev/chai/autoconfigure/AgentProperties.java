@@ -22,11 +22,14 @@ import org.springframework.util.unit.DataSize;
  * @param runTimeout Limit on the whole run.
  * @param firstTokenTimeout Limit on each attempt's wait for its first content. Off unless set.
  * @param idleTimeout Limit on any wait for content from the model. Off unless set.
+ * @param guardrailTimeout Limit on one check by a guardrail.
+ * @param approvalTimeout How long a call waits for a decision before it expires.
  * @param maxSteps Most model calls in a run.
  * @param maxToolCalls Most tool calls in a run.
  * @param maxTotalTokens Tokens after which a run calls the model no more. Off unless set.
  * @param maxOutputAttempts Most replies in which the model may try to produce a requested type.
  * @param maxToolResultBytes Limit on the size of one tool result.
+ * @param conversationWindow Most earlier turns of a conversation to send. All of them stay stored.
  * @param retry How a failed model call is repeated.
  * @param breaker When a model that keeps failing is skipped.
  * @param options Generation settings, which are sent only when set.
@@ -44,11 +47,14 @@ public record AgentProperties(
         @Nullable Duration runTimeout,
         @Nullable Duration firstTokenTimeout,
         @Nullable Duration idleTimeout,
+        @Nullable Duration guardrailTimeout,
+        @Nullable Duration approvalTimeout,
         @Nullable Integer maxSteps,
         @Nullable Integer maxToolCalls,
         @Nullable Long maxTotalTokens,
         @Nullable Integer maxOutputAttempts,
         @Nullable DataSize maxToolResultBytes,
+        @Nullable Integer conversationWindow,
         @DefaultValue Retry retry,
         @DefaultValue Breaker breaker,
         @DefaultValue Options options) {

@@ -56,14 +56,6 @@ final class ToolDiscovery implements SmartInitializingSingleton {
     /** The tools that an agent lists. */
     List<Tool> select(Setting<List<String>> wanted) {
         List<Tool> tools = wanted.value().isEmpty() ? List.of() : find(wanted);
-        for (Tool tool : tools) {
-            if (tool.policy().requiresApproval()) {
-                throw new ChaiConfigurationException(
-                        wanted.property() + " includes \"" + tool.spec().name()
-                                + "\", which requires approval, but there is no store to keep a paused run in.",
-                        "Leave the tool out of " + wanted.property() + ".");
-            }
-        }
         selected.put(wanted, tools);
         return tools;
     }

@@ -76,6 +76,9 @@ class AgentConfigurationTest extends ContextTest {
                       run-timeout: 1m
                       first-token-timeout: 2s
                       idle-timeout: 3s
+                      guardrail-timeout: 1s
+                      approval-timeout: 1m
+                      conversation-window: 3
                       max-steps: 4
                       max-tool-calls: 5
                       max-total-tokens: 6000
@@ -103,6 +106,9 @@ class AgentConfigurationTest extends ContextTest {
                                     .with(Limit.RUN_TIMEOUT, 60_000)
                                     .with(Limit.FIRST_TOKEN_TIMEOUT, 2000)
                                     .with(Limit.IDLE_TIMEOUT, 3000)
+                                    .with(Limit.GUARDRAIL_TIMEOUT, 1000)
+                                    .with(Limit.APPROVAL_TIMEOUT, 60_000)
+                                    .with(Limit.CONVERSATION_WINDOW, 3)
                                     .with(Limit.MAX_STEPS, 4)
                                     .with(Limit.MAX_TOOL_CALLS, 5)
                                     .with(Limit.MAX_TOTAL_TOKENS, 6000)

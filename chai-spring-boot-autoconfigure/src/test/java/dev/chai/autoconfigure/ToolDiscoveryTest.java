@@ -204,7 +204,7 @@ class ToolDiscoveryTest extends ContextTest {
     @Test
     void refusesAnApprovalToolWithNoStore() {
         app(ONE).withBean(Refunds.class)
-                .run(context -> assertReport(context).contains("\"refund\"", "requires approval", "store"));
+                .run(context -> assertReport(context).contains("[refund]", "approval", "chai.store.type"));
     }
 
     @Test
