@@ -15,6 +15,7 @@ import org.springframework.util.unit.DataSize;
  * @param agent The one agent or, beside chai.agents, the defaults of each.
  * @param agents Agents by bean name. Each has only the tools that it lists.
  * @param providers Model providers by name. openai, anthropic and google are built in.
+ * @param store Where conversations and paused runs are kept.
  * @param tools The threads on which tools run.
  * @param traces The traces of recent runs.
  */
@@ -23,6 +24,7 @@ public record ChaiProperties(
         @DefaultValue @NestedConfigurationProperty AgentProperties agent,
         @DefaultValue Map<String, AgentProperties> agents,
         @DefaultValue Map<String, ProviderProperties> providers,
+        @DefaultValue @NestedConfigurationProperty StoreProperties store,
         @DefaultValue Tools tools,
         @DefaultValue Traces traces) {
 
