@@ -2,13 +2,17 @@ package dev.chai.agent;
 
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
+import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.ModelOptions;
+import dev.chai.model.ToolSpec;
 import dev.chai.resilience.BreakerSettings;
 import dev.chai.resilience.ModelChain;
 import dev.chai.resilience.RetrySettings;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
+import dev.chai.tool.ToolPolicy;
+import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
@@ -17,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.util.Assert;
@@ -171,6 +176,30 @@ public final class Agent {
         return Views.events(launch(runId, decisions, Output.of(type.getType())));
     }
 
+    /** This agent as a tool of another, under its own name. */
+    public Tool asTool(String description) {
+        return asTool(name(), description);
+    }
+
+    /**
+     * This agent as a tool of another. Its run inherits the caller's deadline, cancellation, identity and context
+     * values, and its usage counts toward the caller's. The tool's timeout is this agent's run timeout.
+     *
+     * @throws IllegalStateException if one of this agent's tools requires approval
+     */
+    public Tool asTool(String toolName, String description) {
+        List<String> pausing = setup.toolbox().needingApproval();
+        Assert.state(
+                pausing.isEmpty(),
+                () -> "Agent \"" + name() + "\" cannot be a tool, since " + pausing + " would pause it for approval."
+                        + " Give those tools to the calling agent instead.");
+        Duration timeout = Duration.ofMillis(settings().limits().get(Limit.RUN_TIMEOUT));
+        return new AgentTool(
+                this,
+                new ToolSpec(toolName, description, AgentTool.TASK.schema()),
+                new ToolPolicy(timeout, false, false, null));
+    }
+
     private Views.Launch launch(RunRequest request, Output<?> output) {
         setup.toolbox().check(request.fields.toolChoice);
         if (request.fields.conversationId != null) {
@@ -202,6 +231,7 @@ public final class Agent {
         private List<ChatModel> fallbackModels = List.of();
         private @Nullable String instructions;
         private final List<Object> tools = new ArrayList<>();
+        private final List<Guardrail> guardrails = new ArrayList<>();
         private final List<RunListener> listeners = new ArrayList<>();
         private Limits limits = Limits.DEFAULTS;
         private ModelOptions options = ModelOptions.UNSET;
@@ -273,6 +303,12 @@ public final class Agent {
             return this;
         }
 
+        /** Adds a guardrail. Those of one stage run in the order in which they were added. */
+        public Builder guardrail(Guardrail guardrail) {
+            guardrails.add(guardrail);
+            return this;
+        }
+
         /** Adds a listener. */
         public Builder listener(RunListener listener) {
             listeners.add(listener);
@@ -338,6 +374,7 @@ public final class Agent {
                     instructions,
                     new ModelChain(models, retry, breaker, timers),
                     toolbox,
+                    guardrails.stream().collect(Collectors.groupingBy(Guardrail::stage)),
                     toolExecutor,
                     List.copyOf(listeners),
                     observer,

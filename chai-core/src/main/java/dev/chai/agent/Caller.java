@@ -13,9 +13,10 @@ import reactor.util.context.ContextView;
  * Whoever starts or resumes a run.
  *
  * @param context its identity, MDC and observation
+ * @param parent set if the run is an agent's that was called as a tool
  * @param live whether it wants deltas
  */
-record Caller(Context context, boolean live, RunListener listener) {
+record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, RunListener listener) {
 
     private static final Logger log = LoggerFactory.getLogger(Agent.class);
     private static final AtomicBoolean warnedOfTransaction = new AtomicBoolean();
@@ -30,7 +31,8 @@ record Caller(Context context, boolean live, RunListener listener) {
                             + " neither tools nor the store take part in it. This is logged once.",
                     new Exception("The run started here"));
         }
-        return new Caller(CallerContext.capture(subscriber), live, listener);
+        Context context = CallerContext.capture(subscriber).delete(AgentTool.Parent.class);
+        return new Caller(context, subscriber.getOrDefault(AgentTool.Parent.class, null), live, listener);
     }
 
     /** The tool call inside which the run starts, if any. */

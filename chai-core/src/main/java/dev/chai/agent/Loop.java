@@ -1,5 +1,6 @@
 package dev.chai.agent;
 
+import dev.chai.agent.Guardrail.Stage;
 import dev.chai.conversation.DecidedApproval;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
@@ -10,7 +11,10 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
-/** The agent loop: ask the model, run the tools it calls, and go round until it answers, pauses or reaches a limit. */
+/**
+ * The agent loop: ask the model, run the tools it calls, and go round until it answers, pauses or reaches a limit. Each
+ * method gives the run's result, or nothing if another step is needed.
+ */
 final class Loop<T> {
 
     private final RunState run;
@@ -26,27 +30,37 @@ final class Loop<T> {
     }
 
     Mono<RunResult<T>> begin() {
-        return Mono.defer(run.journal::open).then(steps());
+        return Mono.defer(run.journal::open).then(Mono.defer(this::guardInput)).then(steps());
     }
 
     Mono<RunResult<T>> resume(List<DecidedApproval> decisions) {
         return Mono.defer(() -> afterTools(tools.resume(decisions))).switchIfEmpty(steps());
     }
 
+    private Mono<?> guardInput() {
+        return run.guards.cover(Stage.INPUT)
+                ? run.guards
+                        .check(Stage.INPUT, run.transcript.input().text(), null)
+                        .doOnNext(run.transcript::setInputText)
+                : Mono.empty();
+    }
+
     private Mono<RunResult<T>> steps() {
         return Mono.defer(this::step).repeat().next();
     }
 
-    /** Gives the run's result, or nothing if another step is needed. */
     private Mono<RunResult<T>> step() {
+        // An agent that ran as a tool may have used the rest.
+        requireTokens();
         run.step++;
         return model.call().flatMap(reply -> {
             List<Part.ToolCall> calls = reply.toolCalls();
-            return calls.isEmpty() ? answer(reply.text()) : callTools(calls);
+            return calls.isEmpty() ? guardOutput(reply).flatMap(this::answer) : callTools(reply, calls);
         });
     }
 
-    private Mono<RunResult<T>> callTools(List<Part.ToolCall> calls) {
+    private Mono<RunResult<T>> callTools(Message reply, List<Part.ToolCall> calls) {
+        run.transcript.addReply(reply);
         requireAnotherStep();
         run.toolCalls += calls.size();
         if (run.toolCalls > run.limits.get(Limit.MAX_TOOL_CALLS)) {
@@ -65,22 +79,27 @@ final class Loop<T> {
         }));
     }
 
-    private Mono<RunResult<T>> answer(String text) {
-        T value;
-        try {
-            value = output.read(text);
-        } catch (ToolException invalid) {
-            askAgain(String.valueOf(invalid.getMessage()));
-            return Mono.empty();
+    private Mono<Message> guardOutput(Message reply) {
+        if (!run.guards.cover(Stage.OUTPUT)) {
+            return Mono.just(reply);
         }
-        return Mono.just(result(new RunResult.Answer<>(text, value)));
+        return run.guards.check(Stage.OUTPUT, reply.text(), null).map(text -> {
+            model.release(text);
+            return text.equals(reply.text()) ? reply : Message.assistant(text);
+        });
     }
 
-    private RunResult<T> result(RunResult.@Nullable Answer<T> answer) {
-        return new RunResult<>(run.info.runId(), answer, run.approvals.pending(), run.transcript.progress());
+    private Mono<RunResult<T>> answer(Message reply) {
+        run.transcript.addReply(reply);
+        String text = reply.text();
+        try {
+            return Mono.just(result(new RunResult.Answer<>(text, output.read(text))));
+        } catch (ToolException invalid) {
+            return askAgain(String.valueOf(invalid.getMessage()));
+        }
     }
 
-    private void askAgain(String errors) {
+    private Mono<RunResult<T>> askAgain(String errors) {
         Limit.Value attempts = run.limits.value(Limit.MAX_OUTPUT_ATTEMPTS);
         if (++run.invalidOutputs >= attempts.amount()) {
             String message = "The model gave no valid answer within the " + attempts + ". " + errors;
@@ -89,6 +108,11 @@ final class Loop<T> {
         requireAnotherStep();
         run.transcript.add(Message.user("Your answer does not match the required JSON schema. " + errors
                 + "\nReply with corrected JSON only."));
+        return Mono.empty();
+    }
+
+    private RunResult<T> result(RunResult.@Nullable Answer<T> answer) {
+        return new RunResult<>(run.info.runId(), answer, run.approvals.pending(), run.transcript.progress());
     }
 
     /** Checked before tools run, so that none runs for a result that would never be sent. */
@@ -96,9 +120,13 @@ final class Loop<T> {
         if (run.step >= run.limits.get(Limit.MAX_STEPS)) {
             throw reached(Limit.MAX_STEPS);
         }
+        requireTokens();
+    }
+
+    private void requireTokens() {
         long allowed = run.limits.get(Limit.MAX_TOTAL_TOKENS);
-        Long used = run.transcript.usage().totalTokens();
-        if (allowed != 0 && used != null && used >= allowed) {
+        Long used = allowed == 0 ? null : run.transcript.usage().totalTokens();
+        if (used != null && used >= allowed) {
             throw reached(Limit.MAX_TOTAL_TOKENS);
         }
     }

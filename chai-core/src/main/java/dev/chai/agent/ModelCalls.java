@@ -12,13 +12,16 @@ import dev.chai.model.ModelRequest.Delivery;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
-/** Makes one run's model calls, and turns what happens in them into run events and history. */
+/** Makes one run's model calls, and turns what happens in them into run events. */
 final class ModelCalls {
 
     private final RunState run;
+    private final boolean live;
+    private final boolean held;
     private final Delivery delivery;
     private final ChatModel model;
     private final Memo memo = new Memo();
@@ -26,11 +29,13 @@ final class ModelCalls {
     ModelCalls(RunState run, boolean live) {
         this.run = run;
         boolean watched = run.limits.get(Limit.FIRST_TOKEN_TIMEOUT) != 0 || run.limits.get(Limit.IDLE_TIMEOUT) != 0;
-        this.delivery = live ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
+        this.live = live;
+        this.held = run.guards.cover(Guardrail.Stage.OUTPUT);
+        this.delivery = live && !held ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
         this.model = run.agent.models().forRun(run.limits, run.deadlineNanos, run.watch::modelCall);
     }
 
-    /** The model's whole reply to the history so far, to which it has been added. */
+    /** The model's whole reply to the history so far. */
     Mono<Message> call() {
         Call call = new Call();
         call.started(model.name());
@@ -41,6 +46,13 @@ final class ModelCalls {
                 .doOnNext(call::on)
                 .then(Mono.fromSupplier(call::completed))
                 .doOnError(ModelException.class, call::failed);
+    }
+
+    /** Streams the text that output guardrails have passed. */
+    void release(String text) {
+        if (live && !text.isEmpty()) {
+            run.emit(new RunEvent.TextDelta(run.info, run.step, text));
+        }
     }
 
     private ModelRequest request() {
@@ -88,7 +100,7 @@ final class ModelCalls {
             } else if (event instanceof ModelEvent.Completed completed) {
                 reply = completed;
             } else if (event instanceof ModelEvent.Retrying retry) {
-                run.transcript.addUsage(retry.failure().details().usage());
+                run.addUsage(retry.failure().details().usage());
                 beginAttempt(retry.backoff());
                 run.emit(new RunEvent.ModelRetried(
                         run.info, step, name, retry.attempt(), retry.failure(), retry.backoff()));
@@ -116,15 +128,15 @@ final class ModelCalls {
                     show(new RunEvent.TextDelta(run.info, step, text.text()));
                 }
             }
-            run.transcript.addUsage(reply.usage());
-            run.transcript.addReply(message);
+            run.addUsage(reply.usage());
+            Message shown = held ? new Message(message.role(), List.copyOf(message.toolCalls())) : message;
             run.emit(new RunEvent.ModelCompleted(
-                    run.info, step, name, message, reply.usage(), reply.finishReason(), reply.requestId(), firstToken));
+                    run.info, step, name, shown, reply.usage(), reply.finishReason(), reply.requestId(), firstToken));
             return message;
         }
 
         void failed(ModelException failure) {
-            run.transcript.addUsage(failure.details().usage());
+            run.addUsage(failure.details().usage());
             if (!spoke) {
                 run.transcript.addPartialText(failure.details().partialText());
             }

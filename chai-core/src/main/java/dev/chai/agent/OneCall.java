@@ -15,6 +15,7 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
 
 /** The rules for one tool call: whether it may run, approval, and the repeat of a call that timed out. */
 final class OneCall {
@@ -22,10 +23,11 @@ final class OneCall {
     private final RunState run;
     private final int step;
     private final int index;
-    private final Part.ToolCall call;
     private final String idempotencyKey;
     private final Toolbox.@Nullable Entry tool;
     private final Duration timeout;
+    private final @Nullable String childRunId;
+    private Part.ToolCall call;
     private @Nullable ToolOutcome refusal;
     private boolean needsApproval;
 
@@ -36,6 +38,9 @@ final class OneCall {
         this.call = call;
         this.idempotencyKey = run.info.runId() + "-" + (run.toolCalls - callsInStep + index + 1);
         this.tool = run.agent.toolbox().find(call.name());
+        this.childRunId = tool != null && tool.tool() instanceof AgentTool
+                ? run.agent.runIds().next()
+                : null;
         Duration own = tool == null ? null : tool.policy().timeout();
         this.timeout = own != null && !run.settings.toolTimeoutFromRequest()
                 ? own
@@ -46,6 +51,19 @@ final class OneCall {
         } else if (run.settings.toolChoice().mode() == ToolChoice.Mode.NONE) {
             refuse("Tools may not be called in this run. Answer without them.");
         }
+    }
+
+    /** Lets guardrails rewrite or reject the call. The history keeps the model's own arguments. */
+    Mono<Void> guard() {
+        if (refusal != null) {
+            return Mono.empty();
+        }
+        return run.guards
+                .check(Guardrail.Stage.TOOL_CALL, call.arguments(), call.name())
+                .doOnNext(arguments -> call = new Part.ToolCall(call.id(), call.name(), arguments))
+                .doOnError(RunFailure.class, rejection -> refuse(String.valueOf(rejection.getMessage())))
+                .onErrorComplete(RunFailure.class)
+                .then();
     }
 
     /** False if the call must first wait for an approval, which has then been requested. */
@@ -76,7 +94,7 @@ final class OneCall {
     }
 
     void announce() {
-        run.emit(new RunEvent.ToolStarted(run.info, step, call, tool != null, timeout));
+        run.emit(new RunEvent.ToolStarted(run.info, step, call, tool != null, timeout, childRunId));
     }
 
     /** Completes when the call's result is in the transcript and stored, or it has come to need an approval. */
@@ -122,23 +140,17 @@ final class OneCall {
     }
 
     private ToolExecution job(Toolbox.Entry tool, String key, long since) {
-        ToolJob job = new ToolJob(
-                tool.tool(),
-                tool.policy(),
-                call,
-                run.info.runId(),
-                key,
-                run.settings.context(),
-                since,
-                timeout,
-                run.deadline,
-                run::hasEnded,
-                (int) Math.min(Integer.MAX_VALUE, run.limits.get(Limit.MAX_TOOL_RESULT_BYTES)));
+        ToolJob job = run.job(tool.tool(), tool.policy(), call, key, since, timeout);
         return new ToolExecution(job, run.agent.executor(), run.agent.scheduler());
     }
 
     private Mono<ToolOutcome> execute(ToolExecution execution) {
-        return execution.run().doOnCancel(() -> watch(execution)).doOnNext(outcome -> {
+        Mono<ToolOutcome> work = childRunId == null
+                ? execution.run()
+                : execution
+                        .run()
+                        .contextWrite(Context.of(AgentTool.Parent.class, new AgentTool.Parent(run, childRunId)));
+        return work.doOnCancel(() -> watch(execution)).doOnNext(outcome -> {
             ended(outcome);
             if (outcome.status() == Status.TIMED_OUT) {
                 run.repeats.timedOut(call, execution);

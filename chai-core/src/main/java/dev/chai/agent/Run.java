@@ -64,7 +64,7 @@ final class Run<T> implements Startable {
         } else if (parent != null && parent.isCancelled()) {
             stop(RunFailure.cancelledBy("the tool call that started it"));
         } else {
-            timers.add(state.agent.scheduler().schedule(this::timeOut, state.deadlineNanos - state.now(), NANOSECONDS));
+            timers.add(state.agent.scheduler().schedule(this::timeOut, state.timeoutAt - state.now(), NANOSECONDS));
             timers.add(state.journal.keepClaim(this::stop));
             // Reactor would log an error that reaches a subscriber after its cancel.
             CallerContext.withIdentity(caller.context(), work)
@@ -84,7 +84,10 @@ final class Run<T> implements Startable {
 
     @Override
     public AgentError errorFor(Throwable cause) {
-        return new AgentError(id(), cause, state.transcript.progress());
+        AgentError.Progress progress = state.transcript.progress();
+        boolean unchecked = state.guards.cover(Guardrail.Stage.OUTPUT);
+        return new AgentError(
+                id(), cause, unchecked ? new AgentError.Progress("", progress.usage(), progress.messages()) : progress);
     }
 
     private void timeOut() {

@@ -72,7 +72,7 @@ public sealed interface RunEvent {
     record ModelFallback(RunInfo run, int step, String from, String to) implements RunEvent {}
 
     /**
-     * The model's whole reply.
+     * The model's whole reply. Where an output guardrail holds text back, it has only the tool calls.
      *
      * @param timeToFirstToken from the start of the attempt that succeeded; null for a reply that was not streamed
      */
@@ -94,9 +94,15 @@ public sealed interface RunEvent {
      * A call is taken up, and its timeout begins. It may still wait for a thread or be refused.
      *
      * @param known whether the agent has a tool of that name; if not, the name is whatever the model wrote
+     * @param childRunId if the tool is an agent, the id that its run gets
      */
-    record ToolStarted(RunInfo run, int step, Part.ToolCall call, boolean known, Duration timeout)
-            implements RunEvent {}
+    record ToolStarted(
+            RunInfo run,
+            int step,
+            Part.ToolCall call,
+            boolean known,
+            Duration timeout,
+            @Nullable String childRunId) implements RunEvent {}
 
     /** The tool gave a result. */
     record ToolCompleted(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {}
@@ -110,6 +116,20 @@ public sealed interface RunEvent {
 
     /** A tool went on after its timeout or the run's end, and has now returned or thrown. History is unchanged. */
     record ToolFinishedLate(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements RunEvent {}
+
+    /**
+     * A guardrail has checked something.
+     *
+     * @param verdict null if the check threw or timed out, which rejects
+     * @param check how the check itself went: its times, and what it threw or where it was stuck
+     */
+    record GuardrailChecked(
+            RunInfo run,
+            String guardrail,
+            Guardrail.Stage stage,
+            Guardrail.@Nullable Verdict verdict,
+            ToolOutcome check)
+            implements RunEvent {}
 
     /** The run has its answer. */
     record RunCompleted(RunInfo run, RunResult<?> result) implements Returned {}

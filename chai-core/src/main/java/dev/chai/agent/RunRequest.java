@@ -63,8 +63,13 @@ public final class RunRequest extends LimitSetter<RunRequest> {
 
     /** Adds a value that tools read from their {@code ToolContext}. The model never sees it. */
     public RunRequest context(String key, String value) {
+        return context(Map.of(key, Objects.requireNonNull(value, () -> "context value " + key)));
+    }
+
+    /** Adds several context values. */
+    public RunRequest context(Map<String, String> values) {
         Map<String, String> context = new HashMap<>(fields.context);
-        context.put(Objects.requireNonNull(key, "key"), Objects.requireNonNull(value, () -> "context value " + key));
+        context.putAll(values);
         return with(copy -> copy.context = Map.copyOf(context));
     }
 

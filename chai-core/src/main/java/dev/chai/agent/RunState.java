@@ -8,6 +8,13 @@ import dev.chai.conversation.Turn;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
+import dev.chai.model.Part;
+import dev.chai.model.Usage;
+import dev.chai.tool.Tool;
+import dev.chai.tool.ToolContext;
+import dev.chai.tool.ToolJob;
+import dev.chai.tool.ToolPolicy;
+import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -23,8 +30,15 @@ final class RunState {
     final Journal journal;
     final RunObserver.Watch watch;
     final Approvals approvals = new Approvals(this);
+    final Guards guards = new Guards(this);
     final Repeats repeats = new Repeats();
+
+    /** When the run's own timer fires, on the scheduler's nanosecond clock. */
+    final long timeoutAt;
+
+    /** That time, or the earlier one at which a parent run stops waiting. */
     final Instant deadline;
+
     final long deadlineNanos;
 
     int step;
@@ -32,6 +46,7 @@ final class RunState {
     int invalidOutputs;
 
     private final Events events;
+    private final @Nullable RunState parent;
     // The answer, a failure, the run timeout and a cancel race for this.
     private final AtomicBoolean ended = new AtomicBoolean();
 
@@ -52,14 +67,20 @@ final class RunState {
         this.events = new Events(agent.listeners(), caller.listener());
         this.watch = agent.observer().start(info, caller.context());
         long left = limits.get(Limit.RUN_TIMEOUT) - activeMillis;
-        this.deadline = agent.clock().instant().plusMillis(left);
-        this.deadlineNanos = now() + MILLISECONDS.toNanos(left);
+        this.timeoutAt = now() + MILLISECONDS.toNanos(left);
+        Instant own = agent.clock().instant().plusMillis(left);
+        ToolContext call = caller.toolCall();
+        this.parent = caller.parent() == null ? null : caller.parent().run();
+        this.deadline = parent != null && call != null && call.deadline().isBefore(own) ? call.deadline() : own;
+        this.deadlineNanos = timeoutAt - Duration.between(deadline, own).toNanos();
     }
 
     static RunState fresh(Setup agent, RunRequest request, @Nullable String outputSchema, Caller caller) {
         RunRequest.Fields asked = request.fields;
         String name = agent.settings().name();
-        String id = agent.runIds().next();
+        String id = caller.parent() == null
+                ? agent.runIds().next()
+                : caller.parent().childRunId();
         RunInfo info = new RunInfo(id, name, agent.clock().instant(), 0, asked.conversationId, caller.parentRunId());
         Checkpoint.Settings settings = new Checkpoint.Settings(
                 asked.limits.orElse(agent.settings().limits()),
@@ -99,7 +120,7 @@ final class RunState {
     }
 
     Checkpoint checkpoint() {
-        long active = limits.get(Limit.RUN_TIMEOUT) - NANOSECONDS.toMillis(deadlineNanos - now());
+        long active = limits.get(Limit.RUN_TIMEOUT) - NANOSECONDS.toMillis(timeoutAt - now());
         return new Checkpoint(
                 settings,
                 new Checkpoint.Counters(
@@ -108,6 +129,30 @@ final class RunState {
                 transcript.openResults(),
                 approvals.indexes(),
                 repeats.snapshot());
+    }
+
+    /** A call for the tool executor, within this run's bounds. */
+    ToolJob job(Tool tool, ToolPolicy policy, Part.ToolCall call, String key, long since, Duration timeout) {
+        int maxResultBytes = (int) Math.min(Integer.MAX_VALUE, limits.get(Limit.MAX_TOOL_RESULT_BYTES));
+        return new ToolJob(
+                tool,
+                policy,
+                call,
+                info.runId(),
+                key,
+                settings.context(),
+                since,
+                timeout,
+                deadline,
+                this::hasEnded,
+                maxResultBytes);
+    }
+
+    void addUsage(Usage usage) {
+        transcript.addUsage(usage);
+        if (parent != null) {
+            parent.addUsage(usage);
+        }
     }
 
     void emit(RunEvent event) {

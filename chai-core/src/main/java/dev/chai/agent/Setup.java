@@ -5,6 +5,7 @@ import dev.chai.resilience.ModelChain;
 import dev.chai.tool.ToolExecutor;
 import java.time.InstantSource;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import reactor.core.scheduler.Scheduler;
 
@@ -14,6 +15,7 @@ record Setup(
         @Nullable String instructions,
         ModelChain models,
         Toolbox toolbox,
+        Map<Guardrail.Stage, List<Guardrail>> guardrails,
         ToolExecutor executor,
         List<RunListener> listeners,
         RunObserver observer,

@@ -17,14 +17,16 @@ final class ToolCalls {
     }
 
     Mono<Void> run(List<Part.ToolCall> asked) {
-        return run.journal.intent().then(Mono.defer(() -> {
-            List<OneCall> calls = new ArrayList<>(asked.size());
-            for (int i = 0; i < asked.size(); i++) {
-                OneCall call = new OneCall(run, i, asked.get(i), asked.size());
-                if (call.admit()) {
-                    calls.add(call);
-                }
-            }
+        List<OneCall> calls = new ArrayList<>(asked.size());
+        for (int i = 0; i < asked.size(); i++) {
+            calls.add(new OneCall(run, i, asked.get(i), asked.size()));
+        }
+        Mono<Void> ready = run.journal.intent();
+        if (run.guards.cover(Guardrail.Stage.TOOL_CALL)) {
+            ready = ready.then(Flux.fromIterable(calls).flatMap(OneCall::guard).then());
+        }
+        return ready.then(Mono.defer(() -> {
+            calls.removeIf(call -> !call.admit());
             return all(calls);
         }));
     }

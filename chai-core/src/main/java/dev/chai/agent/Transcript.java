@@ -62,6 +62,12 @@ final class Transcript {
         return messages.get(messages.size() - 1);
     }
 
+    synchronized void setInputText(String text) {
+        List<Part> parts = new ArrayList<>(input().parts());
+        parts.set(0, new Part.Text(text));
+        messages.set(messages.size() - 1, new Message(Message.Role.USER, parts));
+    }
+
     synchronized void putHistory(List<Message> history) {
         messages.addAll(0, history);
         stored += history.size();

@@ -34,6 +34,8 @@ public enum FailureReason {
     INVALID_OUTPUT,
     /** The run reached its limit of steps, tool calls or tokens. */
     LIMIT_REACHED,
+    /** A guardrail rejected the input or the output, or could not check it. */
+    GUARDRAIL_REJECTED,
     /** Another run has the conversation, or it waits for an approval. */
     CONVERSATION_BUSY,
     /** No such call waits for a decision: the run or the call is unknown, or somebody else has decided first. */

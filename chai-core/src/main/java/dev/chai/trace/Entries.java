@@ -41,7 +41,9 @@ final class Entries {
                     .with("usage", Fields.of(e.usage()));
             content(entry, "text", includeContent ? e.reply().text() : null);
         } else if (event instanceof RunEvent.ToolStarted e) {
-            call(entry, e.step(), e.call()).with("timeoutMs", e.timeout().toMillis());
+            call(entry, e.step(), e.call())
+                    .with("timeoutMs", e.timeout().toMillis())
+                    .with("childRunId", e.childRunId());
             content(entry, "arguments", e.call().arguments());
         } else if (event instanceof RunEvent.ToolTimedOut e) {
             outcome(call(entry, e.step(), e.call()), e.outcome());
@@ -59,6 +61,13 @@ final class Entries {
             failure(entry.with("step", e.step()).with("model", e.model()), e.failure());
         } else if (event instanceof RunEvent.ModelFallback e) {
             entry.with("step", e.step()).with("from", e.from()).with("to", e.to());
+        } else if (event instanceof RunEvent.GuardrailChecked e) {
+            String verdict =
+                    e.verdict() == null ? "fail" : e.verdict().getClass().getSimpleName();
+            entry.with("guardrail", e.guardrail())
+                    .with("stage", e.stage().name().toLowerCase(Locale.ROOT))
+                    .with("verdict", verdict.toLowerCase(Locale.ROOT));
+            outcome(entry, e.check());
         } else if (event instanceof RunEvent.ApprovalRequested e) {
             PendingApproval call = e.approval();
             entry.with("step", e.step())

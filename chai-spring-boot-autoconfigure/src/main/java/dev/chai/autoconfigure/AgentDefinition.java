@@ -1,8 +1,10 @@
 package dev.chai.autoconfigure;
 
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +37,14 @@ record AgentDefinition(String name, List<Level> levels) {
                     "chai.agent.tools is set beside chai.agents, whose entries do not inherit tools.",
                     "List each agent's tools in chai.agents.<name>.tools.");
         }
+        if (!properties.agents().isEmpty() && properties.agent().subAgents() != null) {
+            throw new ChaiConfigurationException(
+                    "chai.agent.sub-agents is set beside chai.agents, whose entries do not inherit sub-agents.",
+                    "List each agent's in chai.agents.<name>.sub-agents.");
+        }
+        Set<String> acyclic = new HashSet<>();
         for (AgentDefinition agent : all) {
+            agent.refuseCycle(all, new ArrayList<>(), acyclic);
             if (agent.model() == null) {
                 throw new ChaiConfigurationException(
                         "Agent \"" + agent.name + "\" has no model.",
@@ -81,6 +90,33 @@ record AgentDefinition(String name, List<Level> levels) {
     Setting<List<String>> tools() {
         List<String> listed = own().properties.tools();
         return new Setting<>(own().prefix + ".tools", listed != null ? listed : named() ? List.of() : List.of("*"));
+    }
+
+    Setting<List<String>> subAgents() {
+        List<String> listed = Objects.requireNonNullElse(own().properties.subAgents(), List.of());
+        return new Setting<>(
+                own().prefix + ".sub-agents", listed.stream().map(String::strip).toList());
+    }
+
+    @Nullable
+    Setting<List<String>> guardrails() {
+        return find("guardrails", AgentProperties::guardrails);
+    }
+
+    private void refuseCycle(List<AgentDefinition> all, List<String> path, Set<String> acyclic) {
+        if (path.contains(name)) {
+            throw new ChaiConfigurationException(
+                    subAgents().property + " is part of a cycle: " + String.join(" -> ", path) + " -> " + name + ".",
+                    "Take one of them out of the sub-agents of the one before it.");
+        }
+        path.add(name);
+        for (AgentDefinition other : all) {
+            if (!acyclic.contains(other.name) && subAgents().value.contains(other.name)) {
+                other.refuseCycle(all, path, acyclic);
+            }
+        }
+        path.remove(name);
+        acyclic.add(name);
     }
 
     private <T> @Nullable Setting<T> find(String key, Function<AgentProperties, @Nullable T> property) {

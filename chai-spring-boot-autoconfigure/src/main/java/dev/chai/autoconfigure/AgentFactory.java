@@ -5,18 +5,22 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.Agent;
+import dev.chai.agent.Guardrail;
 import dev.chai.agent.RunListener;
 import dev.chai.agent.RunObserver;
 import dev.chai.autoconfigure.AgentDefinition.Level;
+import dev.chai.autoconfigure.AgentDefinition.Setting;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
 import dev.chai.model.ModelOptions;
 import dev.chai.resilience.BreakerSettings;
 import dev.chai.resilience.RetrySettings;
+import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
 import java.io.IOException;
 import java.nio.charset.StandardCharsets;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.io.ApplicationResourceLoader;
 import org.springframework.context.ApplicationContext;
 import org.springframework.util.Assert;
@@ -45,6 +49,10 @@ final class AgentFactory {
                         "Agent \"" + name + "\" was configured when the application was built, but is not now.",
                         "Set its model, or repeat the AOT processing with the present properties."));
         Agent.Builder builder = builder(definition).tools(tools.select(definition.tools()));
+        Setting<List<String>> subAgents = definition.subAgents();
+        for (String child : subAgents.value()) {
+            builder.tools(asTool(child, subAgents.property()));
+        }
         context.getBeanProvider(AgentCustomizer.class)
                 .orderedStream()
                 .forEach(customizer -> customizer.customize(name, builder));
@@ -81,10 +89,42 @@ final class AgentFactory {
             builder.model(models.get(0))
                     .fallbackModels(models.subList(1, models.size()).toArray(ChatModel[]::new));
         }
+        guardrails(definition.guardrails()).forEach(builder::guardrail);
         context.getBeanProvider(ConversationStore.class).ifAvailable(builder::store);
         context.getBeanProvider(RunObserver.class).ifAvailable(builder::observer);
         context.getBeanProvider(RunListener.class).orderedStream().forEach(builder::listener);
         return builder.retry(retry).breaker(breaker);
+    }
+
+    private Tool asTool(String child, String property) {
+        Agent agent = bean(child, Agent.class, property);
+        AgentProperties own = properties.agents().get(child);
+        String description = own == null ? null : Settings.text(own.description());
+        try {
+            return agent.asTool(child, requireNonNullElse(description, "Hands a task to the " + child + " agent."));
+        } catch (IllegalStateException | IllegalArgumentException e) {
+            throw new ChaiConfigurationException(
+                    property + " names \"" + child + "\", which cannot be a tool.", String.valueOf(e.getMessage()), e);
+        }
+    }
+
+    /** All of them unless some are named, so that no agent goes unguarded by omission. */
+    private List<Guardrail> guardrails(@Nullable Setting<List<String>> named) {
+        if (named != null) {
+            return named.value().stream()
+                    .map(name -> bean(name.strip(), Guardrail.class, named.property()))
+                    .toList();
+        }
+        return context.getBeanProvider(Guardrail.class).orderedStream().toList();
+    }
+
+    private <T> T bean(String name, Class<T> type, String property) {
+        if (!context.containsBean(name) || !context.isTypeMatch(name, type)) {
+            throw new ChaiConfigurationException(
+                    property + " names \"" + name + "\", but no " + type.getSimpleName() + " bean has that name.",
+                    "Use one of " + List.of(context.getBeanNamesForType(type)) + ".");
+        }
+        return context.getBean(name, type);
     }
 
     private static Agent.Builder limit(AgentProperties own, Agent.Builder builder) {
