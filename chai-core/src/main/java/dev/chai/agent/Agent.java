@@ -12,6 +12,7 @@ import dev.chai.resilience.RetrySettings;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;
+import java.lang.reflect.Type;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -23,12 +24,12 @@ import java.util.Objects;
 import java.util.concurrent.TimeUnit;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
-import reactor.core.scheduler.Schedulers;
 
 /**
  * A model with instructions, tools and limits. Every run ends on time, with a whole answer or an {@link AgentError}.
@@ -79,12 +80,12 @@ public final class Agent {
 
     /** Runs to an answer of this type, blocking this thread. */
     public <T> RunResult<T> generate(RunRequest request, Class<T> type) {
-        return Views.block(launch(request, Output.of(type)));
+        return Views.block(launch(request, type));
     }
 
     /** Runs to an answer of this generic type, blocking this thread. */
     public <T> RunResult<T> generate(RunRequest request, ParameterizedTypeReference<T> type) {
-        return Views.block(launch(request, Output.of(type.getType())));
+        return Views.block(launch(request, type.getType()));
     }
 
     /** The answer, with no thread waiting for it. */
@@ -99,12 +100,12 @@ public final class Agent {
 
     /** An answer of this type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> generateAsync(RunRequest request, Class<T> type) {
-        return Views.result(launch(request, Output.of(type)));
+        return Views.result(launch(request, type));
     }
 
     /** An answer of this generic type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> generateAsync(RunRequest request, ParameterizedTypeReference<T> type) {
-        return Views.result(launch(request, Output.of(type.getType())));
+        return Views.result(launch(request, type.getType()));
     }
 
     /** The run's events, ending with one {@link RunEvent.Terminal}, and then the error if there is one. */
@@ -119,12 +120,12 @@ public final class Agent {
 
     /** The events of a run whose {@link RunEvent.RunCompleted} holds an answer of this type. */
     public Flux<RunEvent> stream(RunRequest request, Class<?> type) {
-        return Views.events(launch(request, Output.of(type)));
+        return Views.events(launch(request, type));
     }
 
     /** The events of a run whose {@link RunEvent.RunCompleted} holds an answer of this generic type. */
     public Flux<RunEvent> stream(RunRequest request, ParameterizedTypeReference<?> type) {
-        return Views.events(launch(request, Output.of(type.getType())));
+        return Views.events(launch(request, type.getType()));
     }
 
     /**
@@ -138,12 +139,12 @@ public final class Agent {
 
     /** Continues a paused run to an answer of this type, blocking this thread. */
     public <T> RunResult<T> resume(String runId, Class<T> type, Decision... decisions) {
-        return Views.block(launch(runId, decisions, Output.of(type)));
+        return Views.block(launch(runId, decisions, type));
     }
 
     /** Continues a paused run to an answer of this generic type, blocking this thread. */
     public <T> RunResult<T> resume(String runId, ParameterizedTypeReference<T> type, Decision... decisions) {
-        return Views.block(launch(runId, decisions, Output.of(type.getType())));
+        return Views.block(launch(runId, decisions, type.getType()));
     }
 
     /** Continues a paused run, with no thread waiting for it. */
@@ -153,12 +154,12 @@ public final class Agent {
 
     /** Continues a paused run to an answer of this type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> resumeAsync(String runId, Class<T> type, Decision... decisions) {
-        return Views.result(launch(runId, decisions, Output.of(type)));
+        return Views.result(launch(runId, decisions, type));
     }
 
     /** Continues a paused run to an answer of this generic type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> resumeAsync(String runId, ParameterizedTypeReference<T> type, Decision... decisions) {
-        return Views.result(launch(runId, decisions, Output.of(type.getType())));
+        return Views.result(launch(runId, decisions, type.getType()));
     }
 
     /** The events of a paused run from {@link RunEvent.RunResumed} on. */
@@ -168,12 +169,12 @@ public final class Agent {
 
     /** The events of a paused run that goes on to an answer of this type. */
     public Flux<RunEvent> resumeStream(String runId, Class<?> type, Decision... decisions) {
-        return Views.events(launch(runId, decisions, Output.of(type)));
+        return Views.events(launch(runId, decisions, type));
     }
 
     /** The events of a paused run that goes on to an answer of this generic type. */
     public Flux<RunEvent> resumeStream(String runId, ParameterizedTypeReference<?> type, Decision... decisions) {
-        return Views.events(launch(runId, decisions, Output.of(type.getType())));
+        return Views.events(launch(runId, decisions, type.getType()));
     }
 
     /** This agent as a tool of another, under its own name. */
@@ -200,7 +201,8 @@ public final class Agent {
                 new ToolPolicy(timeout, false, false, null));
     }
 
-    private Views.Launch launch(RunRequest request, Output<?> output) {
+    private Views.Launch launch(RunRequest request, Type type) {
+        Output<?> output = Output.of(type, setup.beans());
         setup.toolbox().check(request.fields.toolChoice);
         if (request.fields.conversationId != null) {
             setup.requireStore();
@@ -208,7 +210,8 @@ public final class Agent {
         return caller -> Run.begin(setup, request, output, caller);
     }
 
-    private Views.Launch launch(String runId, Decision[] decisions, Output<?> output) {
+    private Views.Launch launch(String runId, Decision[] decisions, Type type) {
+        Output<?> output = Output.of(type, setup.beans());
         setup.requireStore();
         Map<String, Decision> byCall = new HashMap<>();
         for (Decision decision : decisions) {
@@ -241,6 +244,7 @@ public final class Agent {
         private RunObserver observer = RunObserver.NONE;
         private ToolExecutor toolExecutor = ToolExecutor.shared();
         private @Nullable ConversationStore store;
+        private @Nullable BeanFactory beans;
         private @Nullable ActiveRuns activeRuns;
         private @Nullable Scheduler scheduler;
 
@@ -327,6 +331,12 @@ public final class Agent {
             return this;
         }
 
+        /** Has typed output checked by the Jakarta validator among these beans, whose constraints may inject others. */
+        public Builder validatorFrom(BeanFactory beans) {
+            this.beans = beans;
+            return this;
+        }
+
         /** Where tools run; by default {@link ToolExecutor#shared()}. */
         public Builder toolExecutor(ToolExecutor executor) {
             this.toolExecutor = executor;
@@ -339,7 +349,7 @@ public final class Agent {
             return this;
         }
 
-        /** The clock and timers; by default Reactor's parallel scheduler. Tests can pass a virtual one. */
+        /** The clock and timers; by default Chai's own. Tests can pass a virtual one. */
         public Builder scheduler(Scheduler scheduler) {
             this.scheduler = scheduler;
             return this;
@@ -358,7 +368,7 @@ public final class Agent {
                         + toolbox.needingApproval() + " needs. Set chai.store.type to memory or jdbc, or call"
                         + " store(...) on its builder.");
             }
-            Scheduler timers = Objects.requireNonNullElseGet(scheduler, Schedulers::parallel);
+            Scheduler timers = Objects.requireNonNullElse(scheduler, TimerThreads.SHARED);
             AgentSettings settings = new AgentSettings(
                     name,
                     model.name(),
@@ -379,6 +389,7 @@ public final class Agent {
                     List.copyOf(listeners),
                     observer,
                     store,
+                    beans,
                     Objects.requireNonNullElseGet(activeRuns, ActiveRuns::new),
                     new RunIds(),
                     timers,

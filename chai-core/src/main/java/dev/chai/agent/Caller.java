@@ -35,6 +35,18 @@ record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, 
         return new Caller(context, subscriber.getOrDefault(AgentTool.Parent.class, null), live, listener);
     }
 
+    /**
+     * The last event is told as the caller, on whatever thread the run ends. A run that is retried or chained from it
+     * captures that thread's identity, which would otherwise be nobody's, or that of whoever cancelled this one.
+     */
+    void tell(RunEvent event) {
+        if (event instanceof RunEvent.Terminal) {
+            CallerContext.runAs(context, () -> listener.onEvent(event));
+        } else {
+            listener.onEvent(event);
+        }
+    }
+
     /** The tool call inside which the run starts, if any. */
     @Nullable
     ToolContext toolCall() {

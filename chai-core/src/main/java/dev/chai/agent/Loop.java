@@ -75,6 +75,7 @@ final class Loop<T> {
                 return result(null);
             }
             run.transcript.closeCalls();
+            run.repeats.endStep();
             return null;
         }));
     }
@@ -92,11 +93,9 @@ final class Loop<T> {
     private Mono<RunResult<T>> answer(Message reply) {
         run.transcript.addReply(reply);
         String text = reply.text();
-        try {
-            return Mono.just(result(new RunResult.Answer<>(text, output.read(text))));
-        } catch (ToolException invalid) {
-            return askAgain(String.valueOf(invalid.getMessage()));
-        }
+        return output.read(run, text)
+                .map(value -> result(new RunResult.Answer<>(text, value)))
+                .onErrorResume(ToolException.class, invalid -> askAgain(String.valueOf(invalid.getMessage())));
     }
 
     private Mono<RunResult<T>> askAgain(String errors) {
@@ -125,7 +124,7 @@ final class Loop<T> {
 
     private void requireTokens() {
         long allowed = run.limits.get(Limit.MAX_TOTAL_TOKENS);
-        Long used = allowed == 0 ? null : run.transcript.usage().totalTokens();
+        Long used = allowed == 0 ? null : run.transcript.reportedUsage().totalTokens();
         if (used != null && used >= allowed) {
             throw reached(Limit.MAX_TOTAL_TOKENS);
         }

@@ -100,7 +100,7 @@ final class ModelCalls {
             } else if (event instanceof ModelEvent.Completed completed) {
                 reply = completed;
             } else if (event instanceof ModelEvent.Retrying retry) {
-                run.addUsage(retry.failure().details().usage());
+                run.addUsage(retry.failure().details().usage(), false);
                 beginAttempt(retry.backoff());
                 run.emit(new RunEvent.ModelRetried(
                         run.info, step, name, retry.attempt(), retry.failure(), retry.backoff()));
@@ -128,7 +128,7 @@ final class ModelCalls {
                     show(new RunEvent.TextDelta(run.info, step, text.text()));
                 }
             }
-            run.addUsage(reply.usage());
+            run.addUsage(reply.usage(), true);
             Message shown = held ? new Message(message.role(), List.copyOf(message.toolCalls())) : message;
             run.emit(new RunEvent.ModelCompleted(
                     run.info, step, name, shown, reply.usage(), reply.finishReason(), reply.requestId(), firstToken));
@@ -136,7 +136,7 @@ final class ModelCalls {
         }
 
         void failed(ModelException failure) {
-            run.addUsage(failure.details().usage());
+            run.addUsage(failure.details().usage(), false);
             if (!spoke) {
                 run.transcript.addPartialText(failure.details().partialText());
             }

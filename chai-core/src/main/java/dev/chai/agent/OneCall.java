@@ -4,7 +4,7 @@ import dev.chai.conversation.DecidedApproval;
 import dev.chai.model.Limit;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
-import dev.chai.tool.ToolException;
+import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecution;
 import dev.chai.tool.ToolJob;
 import dev.chai.tool.ToolOutcome;
@@ -53,28 +53,40 @@ final class OneCall {
         }
     }
 
-    /** Lets guardrails rewrite or reject the call. The history keeps the model's own arguments. */
-    Mono<Void> guard() {
-        if (refusal != null) {
-            return Mono.empty();
-        }
+    /** Whether {@link #screen} has anything to do. */
+    boolean needsScreening() {
+        return refusal == null && (requiresApproval() || run.guards.cover(Guardrail.Stage.TOOL_CALL));
+    }
+
+    /**
+     * Lets guardrails rewrite or reject the call, and refuses one that would wait for approval only to fail. The history
+     * keeps the model's own arguments.
+     */
+    Mono<Void> screen() {
         return run.guards
                 .check(Guardrail.Stage.TOOL_CALL, call.arguments(), call.name())
                 .doOnNext(arguments -> call = new Part.ToolCall(call.id(), call.name(), arguments))
+                .filter(arguments -> requiresApproval())
+                .flatMap(arguments -> {
+                    Tool checker = Objects.requireNonNull(tool).tool();
+                    return Errand.run(run, checker, call.name(), Limit.TOOL_TIMEOUT, () -> {
+                        checker.check(arguments);
+                        return true;
+                    });
+                })
+                .doOnNext(checked -> refusal = checked.outcome().isError() ? checked.outcome() : null)
                 .doOnError(RunFailure.class, rejection -> refuse(String.valueOf(rejection.getMessage())))
                 .onErrorComplete(RunFailure.class)
                 .then();
     }
 
+    private boolean requiresApproval() {
+        return tool != null && tool.policy().requiresApproval();
+    }
+
     /** False if the call must first wait for an approval, which has then been requested. */
     boolean admit() {
-        if (refusal != null || tool == null || !tool.policy().requiresApproval()) {
-            return true;
-        }
-        try {
-            tool.tool().check(call.arguments());
-        } catch (ToolException e) {
-            refuse(String.valueOf(e.getMessage()));
+        if (refusal != null || tool == null || !requiresApproval()) {
             return true;
         }
         needsApproval = true;
@@ -155,6 +167,8 @@ final class OneCall {
             if (outcome.status() == Status.TIMED_OUT) {
                 run.repeats.timedOut(call, execution);
                 watch(execution);
+            } else if (outcome.hadEffect()) {
+                run.repeats.answered(call, execution);
             }
         });
     }

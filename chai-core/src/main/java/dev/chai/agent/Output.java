@@ -1,31 +1,57 @@
 package dev.chai.agent;
 
+import dev.chai.model.FailureReason;
+import dev.chai.model.Limit;
 import dev.chai.tool.JsonType;
+import dev.chai.tool.ToolException;
+import dev.chai.tool.ToolOutcome;
 import java.lang.reflect.Type;
-import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import reactor.core.publisher.Mono;
 
 /**
  * The type of a run's answer.
  *
- * @param schema null for plain text
+ * @param json null for plain text
  */
-record Output<T>(@Nullable String schema, Function<String, T> reader) {
+record Output<T>(@Nullable JsonType<T> json) {
 
-    private static final Output<String> TEXT = new Output<>(null, text -> text);
-
-    @SuppressWarnings("unchecked")
-    static <T> Output<T> of(Type type) {
-        if (type.equals(String.class)) {
-            return (Output<T>) TEXT;
-        }
-        JsonType<T> json = JsonType.of(type);
-        return new Output<>(json.schema(), text -> json.read(withoutCodeFence(text)));
+    static <T> Output<T> of(Type type, @Nullable BeanFactory beans) {
+        return new Output<>(type.equals(String.class) ? null : JsonType.<T>of(type, beans));
     }
 
-    /** Throws a {@code ToolException} with errors that the model can correct. */
-    T read(String text) {
-        return reader.apply(text);
+    @Nullable
+    String schema() {
+        return json == null ? null : json.schema();
+    }
+
+    /** The answer's value, or a {@link ToolException} with errors that the model can correct. */
+    @SuppressWarnings("unchecked") // With no JSON type, T is String.
+    Mono<T> read(RunState run, String text) {
+        if (json == null) {
+            return Mono.just((T) text);
+        }
+        return Errand.run(run, json, "typed output", Limit.TOOL_TIMEOUT, () -> json.read(withoutCodeFence(text)))
+                .map(result -> {
+                    if (result.value() == null) {
+                        throw failure(run, result.outcome());
+                    }
+                    return result.value();
+                });
+    }
+
+    private static RuntimeException failure(RunState run, ToolOutcome outcome) {
+        if (outcome.cause() instanceof ToolException invalid) {
+            return invalid;
+        }
+        if (outcome.status() == ToolOutcome.Status.REJECTED) {
+            return new RunFailure(FailureReason.OVERLOADED, "No tool thread is free to check the answer");
+        }
+        Limit.Value timeout = outcome.isTimeout() ? run.limits.value(Limit.TOOL_TIMEOUT) : null;
+        String message =
+                "Checking the answer " + (timeout != null ? "passed the " + timeout : "failed: " + outcome.cause());
+        return new RunFailure(FailureReason.INTERNAL, message, timeout, outcome.cause());
     }
 
     /** Models without a schema mode tend to answer in a Markdown code block. */

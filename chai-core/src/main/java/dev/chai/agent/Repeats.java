@@ -31,6 +31,7 @@ final class Repeats {
         final String tool;
         final JsonNode arguments;
         Earlier earlier;
+        boolean answered;
 
         Entry(String tool, JsonNode arguments, Earlier earlier) {
             this.tool = tool;
@@ -65,6 +66,18 @@ final class Repeats {
                     entry.earlier.idempotencyKey,
                     entry.earlier.ending.thenCombine(execution.ending, (a, b) -> a.hadEffect() ? a : b));
         }
+    }
+
+    /** A repeat has run, in time. Its siblings share its result, and after this step an equal call is a new one. */
+    synchronized void answered(Part.ToolCall call, ToolExecution repeat) {
+        Entry entry = entryFor(call);
+        if (entry != null && entry.earlier.equals(new Earlier(repeat))) {
+            entry.answered = true;
+        }
+    }
+
+    synchronized void endStep() {
+        entries.removeIf(entry -> entry.answered);
     }
 
     synchronized boolean replace(Part.ToolCall call, Earlier expected, ToolExecution next) {

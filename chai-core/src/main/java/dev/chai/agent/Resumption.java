@@ -70,6 +70,6 @@ final class Resumption<T> implements Startable {
 
     private void refuse(Throwable cause) {
         RunInfo info = new RunInfo(runId, agent.settings().name(), agent.clock().instant(), 0, null, null);
-        caller.listener().onEvent(errorFor(cause).asEvent(info));
+        caller.tell(errorFor(cause).asEvent(info));
     }
 }

@@ -65,6 +65,9 @@ final class Run<T> implements Startable {
             stop(RunFailure.cancelledBy("the tool call that started it"));
         } else {
             timers.add(state.agent.scheduler().schedule(this::timeOut, state.timeoutAt - state.now(), NANOSECONDS));
+            if (parent != null && caller.parent() == null) {
+                parent.onCancel(() -> stop(RunFailure.cancelledBy("the tool call that started it")));
+            }
             timers.add(state.journal.keepClaim(this::stop));
             // Reactor would log an error that reaches a subscriber after its cancel.
             CallerContext.withIdentity(caller.context(), work)

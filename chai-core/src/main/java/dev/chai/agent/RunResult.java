@@ -67,7 +67,7 @@ public final class RunResult<T> {
         return pending;
     }
 
-    /** The tokens of all the run's model calls, those before a pause included. */
+    /** The tokens of all the run's model calls, those before a pause included. Unknown if any reply reported none. */
     public Usage usage() {
         return progress.usage();
     }

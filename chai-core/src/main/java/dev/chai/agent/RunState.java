@@ -64,7 +64,7 @@ final class RunState {
         this.limits = settings.limits();
         this.transcript = transcript;
         this.journal = new Journal(this, turn);
-        this.events = new Events(agent.listeners(), caller.listener());
+        this.events = new Events(agent.listeners(), caller::tell);
         this.watch = agent.observer().start(info, caller.context());
         long left = limits.get(Limit.RUN_TIMEOUT) - activeMillis;
         this.timeoutAt = now() + MILLISECONDS.toNanos(left);
@@ -124,7 +124,14 @@ final class RunState {
         return new Checkpoint(
                 settings,
                 new Checkpoint.Counters(
-                        info.startedAt(), active, info.resumes(), step, toolCalls, invalidOutputs, transcript.usage()),
+                        info.startedAt(),
+                        active,
+                        info.resumes(),
+                        step,
+                        toolCalls,
+                        invalidOutputs,
+                        transcript.reportedUsage(),
+                        transcript.hasUsageGap()),
                 transcript.messages(),
                 transcript.openResults(),
                 approvals.indexes(),
@@ -148,10 +155,10 @@ final class RunState {
                 maxResultBytes);
     }
 
-    void addUsage(Usage usage) {
-        transcript.addUsage(usage);
+    void addUsage(Usage usage, boolean ofReply) {
+        transcript.addUsage(usage, ofReply);
         if (parent != null) {
-            parent.addUsage(usage);
+            parent.addUsage(usage, ofReply);
         }
     }
 

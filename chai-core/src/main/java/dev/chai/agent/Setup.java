@@ -7,6 +7,7 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
 import reactor.core.scheduler.Scheduler;
 
 /** What all runs of one agent share. */
@@ -20,6 +21,7 @@ record Setup(
         List<RunListener> listeners,
         RunObserver observer,
         @Nullable ConversationStore store,
+        @Nullable BeanFactory beans,
         ActiveRuns activeRuns,
         RunIds runIds,
         Scheduler scheduler,

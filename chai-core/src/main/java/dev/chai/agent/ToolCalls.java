@@ -22,8 +22,11 @@ final class ToolCalls {
             calls.add(new OneCall(run, i, asked.get(i), asked.size()));
         }
         Mono<Void> ready = run.journal.intent();
-        if (run.guards.cover(Guardrail.Stage.TOOL_CALL)) {
-            ready = ready.then(Flux.fromIterable(calls).flatMap(OneCall::guard).then());
+        if (calls.stream().anyMatch(OneCall::needsScreening)) {
+            ready = ready.then(Flux.fromIterable(calls)
+                    .filter(OneCall::needsScreening)
+                    .flatMap(OneCall::screen)
+                    .then());
         }
         return ready.then(Mono.defer(() -> {
             calls.removeIf(call -> !call.admit());

@@ -18,6 +18,7 @@ final class Transcript {
     private final StringBuilder partialText = new StringBuilder(0);
     private @Nullable Message latestReply;
     private Usage usage = Usage.UNKNOWN;
+    private boolean usageGap;
 
     /** For each call of the latest reply, what the model would be told if the run ended now. */
     private final List<Part.ToolResult> openResults = new ArrayList<>(0);
@@ -35,6 +36,7 @@ final class Transcript {
         messages = new ArrayList<>(paused.messages());
         openResults.addAll(paused.results());
         usage = paused.counters().usage();
+        usageGap = paused.counters().usageGap();
         stored = messages.size();
     }
 
@@ -77,12 +79,19 @@ final class Transcript {
         return List.copyOf(messages);
     }
 
-    synchronized Usage usage() {
+    /** The sum of what was reported, which is too low if {@link #hasUsageGap}. */
+    synchronized Usage reportedUsage() {
         return usage;
     }
 
-    synchronized void addUsage(Usage more) {
+    synchronized boolean hasUsageGap() {
+        return usageGap;
+    }
+
+    /** A reply that reports nothing has still used tokens, which a failed attempt may not have. */
+    synchronized void addUsage(Usage more, boolean ofReply) {
         usage = usage.plus(more);
+        usageGap |= ofReply && more.totalTokens() == null;
     }
 
     synchronized void addPartialText(String text) {
@@ -144,6 +153,6 @@ final class Transcript {
             valid.add(new Message(Message.Role.TOOL, List.copyOf(openResults)));
         }
         String text = latestReply != null ? latestReply.text() : partialText.toString();
-        return new AgentError.Progress(text, usage, List.copyOf(valid));
+        return new AgentError.Progress(text, usageGap ? Usage.UNKNOWN : usage, List.copyOf(valid));
     }
 }

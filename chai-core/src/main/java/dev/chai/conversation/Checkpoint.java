@@ -58,6 +58,7 @@ public record Checkpoint(
      * How far the run has come.
      *
      * @param activeMillis time that counts toward the run timeout
+     * @param usageGap whether a reply reported no usage, so that the total is unknown
      */
     public record Counters(
             Instant startedAt,
@@ -66,7 +67,8 @@ public record Checkpoint(
             int step,
             int toolCalls,
             int invalidOutputs,
-            Usage usage) {}
+            Usage usage,
+            boolean usageGap) {}
 
     /**
      * A call that timed out, so that a repeat after the pause does not run twice.

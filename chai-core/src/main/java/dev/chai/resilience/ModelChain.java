@@ -118,19 +118,32 @@ public final class ModelChain {
                 }
                 current = (current + 1) % links.size();
                 return Flux.<ModelEvent>just(new ModelEvent.FallingBack(name(), failure))
-                        .concatWith(Flux.defer(() -> callCurrent(request, fallbacksLeft - 1)));
+                        .concatWith(Flux.defer(() -> callCurrent(request, fallbacksLeft - 1))
+                                // What a model last said tells the caller more than that the next one was skipped.
+                                .onErrorMap(
+                                        ModelException.class,
+                                        later -> later.reason() == FailureReason.CIRCUIT_OPEN ? failure : later));
             });
         }
 
         private Flux<ModelEvent> guarded(Link link, ModelRequest request) {
             long deadline = scheduler.now(NANOSECONDS) + MILLISECONDS.toNanos(limits.get(Limit.MODEL_TIMEOUT));
             BooleanSupplier repeatable = () -> !delivered;
-            Flux<ModelEvent> call = Flux.defer(() -> link.model.call(request)).onErrorMap(ModelChain::classified);
+            Flux<ModelEvent> call = Flux.defer(() -> start(link.model, request)).onErrorMap(ModelChain::classified);
             call = timers.untilSilent(call, limits);
             call = retries.around(call, deadline - runDeadline < 0 ? deadline : runDeadline, repeatable);
             call = timers.untilTimeout(call, limits.value(Limit.MODEL_TIMEOUT));
             call = link.breaker == null ? call : link.breaker.around(call);
             return wrapper.wrap(link.name, request, call);
+        }
+    }
+
+    private static Flux<ModelEvent> start(ChatModel model, ModelRequest request) {
+        try {
+            return model.call(request);
+        } catch (Throwable e) {
+            // Reactor would throw an Error past the run instead of signalling it, and leave the run to its timeout.
+            return Flux.error(classified(e));
         }
     }
 

@@ -31,7 +31,7 @@ public final class CallerContext {
     // Clearing what the caller lacks also clears, afterwards, whatever the tool itself left on the thread.
     private static final ContextSnapshotFactory RESTORE =
             ContextSnapshotFactory.builder().clearMissing(true).build();
-    private static final ThreadLocal<ToolContext> CURRENT_CALL = new ThreadLocal<>();
+    private static final ThreadLocal<@Nullable ToolContext> CURRENT_CALL = new ThreadLocal<>();
 
     interface Scope extends AutoCloseable {
         @Override
@@ -65,15 +65,24 @@ public final class CallerContext {
         return SECURITY ? Security.around(captured, work) : work;
     }
 
-    static Scope open(ContextView caller, ToolContext call) {
+    /** Runs {@code work} on this thread as the caller, and then puts back whatever the thread had. */
+    public static void runAs(ContextView caller, Runnable work) {
+        try (Scope ignored = open(caller, caller.getOrDefault(ToolContext.class, null))) {
+            work.run();
+        }
+    }
+
+    static Scope open(ContextView caller, @Nullable ToolContext call) {
+        Map<String, String> previousMdc = MDC.getCopyOfContextMap();
+        ToolContext previousCall = CURRENT_CALL.get();
         // The MDC goes first, because opening the observation's scope adds the tool's own span id to it.
         setMdc(caller.getOrDefault(MDC.class, null));
         ContextSnapshot.Scope values = RESTORE.setThreadLocalsFrom(SECURITY ? Security.copied(caller) : caller);
         CURRENT_CALL.set(call);
         return () -> {
-            CURRENT_CALL.set(null);
+            CURRENT_CALL.set(previousCall);
             values.close();
-            MDC.clear();
+            setMdc(previousMdc);
         };
     }
 

@@ -5,6 +5,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
 import org.springframework.util.ConcurrentReferenceHashMap;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.JsonNode;
@@ -19,8 +20,10 @@ public final class JsonType<T> {
 
     private static final String WRAPPER_FIELD = "value";
 
+    private record CacheKey(Type type, @Nullable BeanFactory beans) {}
+
     /** Soft references, so that the cache keeps no class loader alive. */
-    private static final Map<Type, JsonType<?>> CACHE = new ConcurrentReferenceHashMap<>();
+    private static final Map<CacheKey, JsonType<?>> CACHE = new ConcurrentReferenceHashMap<>();
 
     private final Shape root;
     private final boolean wrapped;
@@ -28,7 +31,7 @@ public final class JsonType<T> {
     private final ObjectReader reader;
     private final Validation validation;
 
-    private JsonType(JavaType type) {
+    private JsonType(JavaType type, @Nullable BeanFactory beans) {
         Shapes shapes = new Shapes();
         Shape shape = shapes.of(type, Declaration.NONE);
         if (type.isJavaLangObject() || type.hasRawClass(JsonNode.class)) {
@@ -43,7 +46,7 @@ public final class JsonType<T> {
         root = shape;
         schema = Schemas.of(root);
         reader = Json.MAPPER.readerFor(type);
-        validation = Validation.of(shapes, List.of(wrapped ? WRAPPER_FIELD : ""), null, null);
+        validation = Validation.of(shapes, List.of(wrapped ? WRAPPER_FIELD : ""), null, beans);
     }
 
     /**
@@ -51,12 +54,18 @@ public final class JsonType<T> {
      *
      * @throws IllegalArgumentException if the type cannot be read from JSON
      */
-    @SuppressWarnings("unchecked")
     public static <T> JsonType<T> of(Type type) {
-        JsonType<?> known = CACHE.get(type);
+        return of(type, null);
+    }
+
+    /** The same, checked by the Jakarta {@code ValidatorFactory} in {@code beans} if there is one. */
+    @SuppressWarnings("unchecked")
+    public static <T> JsonType<T> of(Type type, @Nullable BeanFactory beans) {
+        CacheKey key = new CacheKey(type, beans);
+        JsonType<?> known = CACHE.get(key);
         if (known == null) {
-            JsonType<?> made = new JsonType<>(Json.MAPPER.constructType(type));
-            known = Objects.requireNonNullElse(CACHE.putIfAbsent(type, made), made);
+            JsonType<?> made = new JsonType<>(Json.MAPPER.constructType(type), beans);
+            known = Objects.requireNonNullElse(CACHE.putIfAbsent(key, made), made);
         }
         return (JsonType<T>) known;
     }

@@ -3,7 +3,10 @@ package dev.chai.tool;
 import dev.chai.model.ToolSpec;
 import org.jspecify.annotations.Nullable;
 
-/** Something that the model can call. Most tools are {@link ChaiTool} methods; implement this for the rest. */
+/**
+ * Something that the model can call. Most tools are {@link ChaiTool} methods; implement this for the rest. Equal tools
+ * share their concurrency limit, so {@code equals} and {@code hashCode} must not depend on state that changes.
+ */
 public interface Tool {
 
     /** What the model is told. It is read once, when an agent is built. */
@@ -27,8 +30,7 @@ public interface Tool {
     Object call(String arguments, ToolContext context) throws Exception;
 
     /**
-     * Checks arguments without running anything, so that nobody is asked to approve a call that cannot run. It
-     * runs on an event loop, so it must not block.
+     * Checks arguments without running anything, so that nobody is asked to approve a call that cannot run.
      *
      * @throws ToolException naming what the model should correct
      */

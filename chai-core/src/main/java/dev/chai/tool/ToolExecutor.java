@@ -6,15 +6,16 @@ import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.task.VirtualThreadTaskExecutor;
 
 /**
  * The bounded threads and queue on which tools run. Each tool has a share of the threads, so one that is stuck cannot
@@ -85,12 +86,26 @@ public final class ToolExecutor implements AutoCloseable {
         }
         this.maxThreads = maxThreads;
         this.queueCapacity = queueCapacity;
-        this.threads = virtualThreads ? new VirtualThreadTaskExecutor("chai-tool-") : platformThreads(maxThreads);
+        this.threads = virtualThreads ? virtualThreads() : platformThreads(maxThreads);
     }
 
     /** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
     public static ToolExecutor shared() {
         return SHARED;
+    }
+
+    private static Executor virtualThreads() {
+        try {
+            // Thread.ofVirtual() is not in Java 17, and Spring's executor would let thread-locals be inherited.
+            Class<?> builder = Class.forName("java.lang.Thread$Builder");
+            Object virtual = Thread.class.getMethod("ofVirtual").invoke(null);
+            builder.getMethod("name", String.class, long.class).invoke(virtual, "chai-tool-", 1);
+            builder.getMethod("inheritInheritableThreadLocals", boolean.class).invoke(virtual, false);
+            ThreadFactory factory = (ThreadFactory) builder.getMethod("factory").invoke(virtual);
+            return task -> Objects.requireNonNull(factory.newThread(task)).start();
+        } catch (ReflectiveOperationException e) {
+            throw new IllegalArgumentException("Virtual threads need Java 21 or later", e);
+        }
     }
 
     private static Executor platformThreads(int count) {

@@ -55,6 +55,11 @@ public record ToolOutcome(
         return status == Status.SUCCEEDED || status == Status.NO_RESULT;
     }
 
+    /** Whether the timeout passed, before or after the start. */
+    public boolean isTimeout() {
+        return status == Status.TIMED_OUT || status == Status.EXPIRED;
+    }
+
     /** Whether the model is told of an error. */
     public boolean isError() {
         return status != Status.SUCCEEDED;

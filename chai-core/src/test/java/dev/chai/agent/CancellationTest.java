@@ -217,4 +217,24 @@ class CancellationTest {
                 .isEqualTo(get(run).runId());
         assertThat(rig.fake.requestCount()).isEqualTo(3);
     }
+
+    record Detached(Agent inner) {
+        @ChaiTool
+        CompletableFuture<String> ask() {
+            return inner.generateAsync("Inner").map(RunResult::text).toFuture();
+        }
+    }
+
+    @Test
+    void aRunBehindAToolsFutureEndsWithItsParent() {
+        rig.fake.script(Reply.toolCall("ask", "{}"), Reply.hang());
+        var run = View.ASYNC.start(
+                rig.agent().tools(new Detached(rig.agent().build())).build(), "Outer");
+        rig.fake.awaitRequest(1);
+
+        run.cancel(true);
+
+        rig.fake.awaitRequest(1).awaitClientClose();
+        Rig.await(() -> rig.activeRuns.count() == 0);
+    }
 }

@@ -163,6 +163,16 @@ class FallbackTest {
         assertThat(rig.agent().build().breakerStates()).isEmpty();
     }
 
+    @Test
+    void anOpenBreakerDoesNotHideTheRealFailure() {
+        rig.fake.script(Reply.status(500));
+        spare.script(Reply.toolCall("missing", "{}"), Reply.outOfCredit());
+        Agent agent = agent().breaker(new BreakerSettings(null, 1, Duration.ofSeconds(30)))
+                .build();
+
+        assertThat(failure(View.ASYNC.start(agent, "Hi")).reason()).isEqualTo(FailureReason.QUOTA_EXHAUSTED);
+    }
+
     private Agent.Builder agent() {
         return rig.agent()
                 .fallbackModels(rig.model("spare", Wire.OPENAI_CHAT, spare))

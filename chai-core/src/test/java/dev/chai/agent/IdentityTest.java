@@ -94,6 +94,29 @@ class IdentityTest {
         assertThat(result.text()).isEqualTo("[reactive null null, reactive, false]");
     }
 
+    @Test
+    void aRetriedOrChainedRunKeepsItsCallerAndNeverGetsTheCancellers() throws Exception {
+        rig.fake.script(Reply.hang(), Reply.status(400));
+        SecurityContextHolder.getContext().setAuthentication(user("caller"));
+        MDC.put("request", "r-1");
+        var chained = agent.generateAsync("Who?")
+                .retry(2)
+                .flatMap(first -> agent.generateAsync("Who?"))
+                .toFuture();
+        rig.fake.awaitRequest(0);
+        signOut();
+
+        SecurityContextHolder.getContext().setAuthentication(user("operator"));
+        rig.activeRuns.cancel(rig.events.get(0).runId());
+
+        Rig.get(chained);
+        assertThat(rig.events(RunEvent.RunCompleted.class))
+                .extracting(completed -> completed.result().text())
+                .containsExactly("[caller r-1 null, caller, false]", "[caller r-1 null, caller, false]");
+        assertThat(SecurityContextHolder.getContext().getAuthentication().getName())
+                .isEqualTo("operator");
+    }
+
     private static Authentication user(String name) {
         return new TestingAuthenticationToken(name, "", "ROLE_USER");
     }

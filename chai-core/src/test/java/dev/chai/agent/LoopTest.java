@@ -17,8 +17,10 @@ import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
+import jakarta.validation.constraints.Pattern;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -227,5 +229,49 @@ class LoopTest {
         assertThatIllegalStateException()
                 .isThrownBy(() -> Agent.builder().build())
                 .withMessageContaining("no model");
+    }
+
+    @Test
+    void aStepOfUnknownUsageMakesTheTotalUnknown() {
+        rig.fake.script(
+                Reply.toolCall("count", "{}").withoutUsage(), Reply.text("Hi").withUsage(5, 5));
+
+        assertThat(rig.agent().tools(counter).build().generate("Hi").usage().totalTokens())
+                .isNull();
+    }
+
+    record Word(@Pattern(regexp = "([a-z]|_)*") String text) {}
+
+    @Test
+    void aJvmErrorInAModelOrAValidatorEndsTheRunAtOnce() {
+        Agent broken = rig.agent()
+                .model(request -> {
+                    throw new NoClassDefFoundError("Gone");
+                })
+                .build();
+        rig.fake.script(Reply.text("{\"text\":\"" + "a".repeat(200_000) + "\"}"));
+
+        assertThat(failure(View.GENERATE.start(broken, "Hi"))).hasRootCauseInstanceOf(NoClassDefFoundError.class);
+        assertThat(failure(View.ASYNC.start(rig.agent().build(), RunRequest.of("Hi"), Word.class)))
+                .hasRootCauseInstanceOf(StackOverflowError.class);
+        assertThat(rig.activeRuns.count()).isZero();
+    }
+
+    @Test
+    void timeoutsFireWhileTheApplicationKeepsReactorsSchedulerBusy() {
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        try {
+            for (int i = 0; i < Schedulers.DEFAULT_POOL_SIZE; i++) {
+                Schedulers.parallel().schedule(release::join);
+            }
+            Agent agent = Agent.builder()
+                    .model(request -> Flux.never())
+                    .modelTimeout(Duration.ofMillis(1))
+                    .build();
+
+            assertThat(failure(View.ASYNC.start(agent, "Hi")).reason()).isEqualTo(FailureReason.MODEL_TIMEOUT);
+        } finally {
+            release.complete(null);
+        }
     }
 }

@@ -113,6 +113,21 @@ class RepeatedCallTest {
         pay.awaitCall(0).finish("late");
     }
 
+    @Test
+    void onceARepeatHasRunInTimeAnEqualCallIsANewOne() throws Exception {
+        Gate status = Gate.obedient("pay");
+        var run = timeOut(status, PAY, PAY, DONE);
+        repeat();
+
+        status.awaitCall(1).finish("open");
+        status.awaitCall(2).finish("closed");
+
+        get(run);
+        assertThat(rig.results(3)).containsExactly("closed");
+        assertThat(status.awaitCall(2).context().idempotencyKey())
+                .isNotEqualTo(status.awaitCall(1).context().idempotencyKey());
+    }
+
     private Future<RunResult<String>> timeOut(Gate pay, Reply repeat, Reply... rest) {
         rig.fake.script(PAY, repeat.after(modelMayRepeat));
         rig.fake.script(rest);

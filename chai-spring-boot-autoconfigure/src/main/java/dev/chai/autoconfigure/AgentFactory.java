@@ -70,6 +70,7 @@ final class AgentFactory {
     Agent.Builder builder(AgentDefinition definition) {
         Agent.Builder builder = Agent.builder()
                 .name(definition.name())
+                .validatorFrom(context.getAutowireCapableBeanFactory())
                 .toolExecutor(context.getBean(ToolExecutor.class))
                 .activeRuns(context.getBean(ActiveRuns.class));
         RetrySettings retry = RetrySettings.DEFAULT;
