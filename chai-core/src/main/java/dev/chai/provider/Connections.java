@@ -35,6 +35,7 @@ final class Connections {
     /** The usual client, and one that opens a connection of its own for each request. */
     record Clients(WebClient pooled, WebClient fresh) {}
 
+    private static final int MAX_HEADER_BYTES = 64 * 1024;
     private static final Duration FOREVER = Duration.ofMillis(Long.MAX_VALUE);
 
     private final String name;
@@ -131,6 +132,7 @@ final class Connections {
                 .runOn(loops)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
                         Math.min(settings.connectTimeout().toMillis(), Integer.MAX_VALUE))
+                .httpResponseDecoder(decoder -> decoder.maxHeaderSize(MAX_HEADER_BYTES))
                 .followRedirect(false)
                 .proxyWithSystemProperties();
         if (tls != null) {

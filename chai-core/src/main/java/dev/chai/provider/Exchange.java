@@ -4,6 +4,7 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import io.netty.channel.Channel;
+import io.netty.handler.codec.TooLongFrameException;
 import io.netty.util.AttributeKey;
 import java.io.IOException;
 import java.net.URI;
@@ -42,6 +43,7 @@ final class Exchange {
 
     private final HttpProvider provider;
     private final String model;
+    private final String issuer;
     private final AtomicBoolean entered = new AtomicBoolean();
     private volatile Secrets secrets;
     private volatile @Nullable Runnable disconnect;
@@ -52,9 +54,10 @@ final class Exchange {
     private @Nullable ModelException broken;
     private @Nullable Disposable linger;
 
-    Exchange(HttpProvider provider, String model) {
+    Exchange(HttpProvider provider, String model, String issuer) {
         this.provider = provider;
         this.model = model;
+        this.issuer = issuer;
         this.secrets = provider.secrets;
     }
 
@@ -176,6 +179,9 @@ final class Exchange {
             broken = known;
         } else if (provider.connections.closed()) {
             broken = Connections.closedFailure();
+        } else if (root instanceof TooLongFrameException) {
+            broken = new ModelException(
+                    FailureReason.INVALID_REPLY, "The response's headers are too large: " + root.getMessage());
         } else if (failure instanceof WebClientException || cause instanceof IOException || decoder != null) {
             boolean retryable = !(cause instanceof SSLException && root instanceof GeneralSecurityException);
             String message = "The connection to " + provider.baseUrl + " failed: " + root;
@@ -203,7 +209,7 @@ final class Exchange {
         List<ModelEvent> deltas = reply.flush(broken);
         Flux<ModelEvent> last;
         try {
-            last = Flux.just(reply.complete(provider.issuer, secrets));
+            last = Flux.just(reply.complete(issuer, secrets));
         } catch (ModelException e) {
             last = Flux.error(describe(e));
         }

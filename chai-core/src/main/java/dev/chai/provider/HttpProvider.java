@@ -41,7 +41,6 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
     private final @Nullable JsonNode extraBody;
     private final @Nullable Boolean nativeSchema;
     final Protocol protocol;
-    final String issuer;
     final BaseUrl baseUrl;
     final Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     final Secrets secrets;
@@ -54,7 +53,6 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         Assert.isTrue(builder.apiKey == null || builder.credential == null, "Set api-key or a credential, not both");
         name = builder.name;
         protocol = builder.protocol;
-        issuer = name + "/" + protocol.name();
         baseUrl = BaseUrl.parse(builder.baseUrl);
         extraBody = builder.extraBody == null ? null : parseExtraBody(builder.extraBody, protocol);
         nativeSchema = builder.nativeSchema;
@@ -101,12 +99,14 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         String fullName = name + ":" + modelName;
         URI plain = baseUrl.resolve(protocol.path(modelName, false));
         URI streamed = baseUrl.resolve(protocol.path(modelName, true));
-        RequestWriter writer = protocol.writer(new Target(baseUrl.uri(), modelName, nativeSchema));
-        RequestEncoder encoder = new RequestEncoder(writer, protocol.historyField(), issuer, extraBody);
+        Target target = new Target(baseUrl.uri(), modelName, nativeSchema);
+        // State outlives a change of model, but behind a gateway one vendor cannot read another's.
+        String issuer = name + "/" + protocol.name() + (target.vendor().isEmpty() ? "" : "/" + target.vendor());
+        RequestEncoder encoder = new RequestEncoder(protocol, target, issuer, extraBody);
         return new ChatModel() {
             @Override
             public Flux<ModelEvent> call(ModelRequest request) {
-                return Flux.defer(() -> new Exchange(HttpProvider.this, fullName)
+                return Flux.defer(() -> new Exchange(HttpProvider.this, fullName, issuer)
                         .run(request.streamed() ? streamed : plain, () -> encoder.encode(request)));
             }
 

@@ -112,6 +112,10 @@ final class ReplyDecoder {
         if (draft.ended()) {
             return;
         }
+        if (splitter != null && draft.whole()) {
+            readAfterFinish(splitter);
+            return;
+        }
         if (broken != null) {
             throw broken;
         }
@@ -122,6 +126,17 @@ final class ReplyDecoder {
         }
         if (!draft.whole()) {
             throw splitter != null || body.length == 0 ? endedEarly() : notProtocol(body.array, 0, body.length);
+        }
+    }
+
+    /** The answer is whole, so a cut in what follows loses only its usage. An error there still counts. */
+    private static void readAfterFinish(EventSplitter rest) {
+        try {
+            rest.flush();
+        } catch (ModelException e) {
+            if (e.reason() != FailureReason.CONNECTION_FAILED) {
+                throw e;
+            }
         }
     }
 

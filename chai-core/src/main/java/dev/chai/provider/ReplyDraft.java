@@ -35,6 +35,7 @@ public final class ReplyDraft {
     private @Nullable String finishReason;
     private @Nullable String responseId;
     private @Nullable ModelException shortfall;
+    private @Nullable String withoutCalls;
     private boolean whole;
     private boolean ended;
 
@@ -102,6 +103,16 @@ public final class ReplyDraft {
     /** The model or a filter declined, with an explanation that may be empty. */
     public void refused(String why) {
         fallsShort(FailureReason.REFUSED, false, "The model declined to answer" + (why.isEmpty() ? "" : ": " + why));
+    }
+
+    /** The model stopped so that tools can run. */
+    public void stoppedForCalls() {
+        needsCalls("The model stopped to call a tool, but the reply holds no call");
+    }
+
+    /** The reply holds no answer, so unless it has a tool call it fails with this message. */
+    public void needsCalls(String message) {
+        withoutCalls = message;
     }
 
     /** The reply is not an answer. It is still read to its end, for its usage. */
@@ -189,6 +200,10 @@ public final class ReplyDraft {
             if (part != null) {
                 parts.add(part);
             }
+        }
+        if (withoutCalls != null && callIds.isEmpty()) {
+            throw new ModelException(
+                    FailureReason.PROVIDER_ERROR, withoutCalls, true, ModelException.Details.NONE, null);
         }
         return new Message(Message.Role.ASSISTANT, parts);
     }

@@ -42,6 +42,7 @@ final class RequestEncoder {
         }
     }
 
+    private final Target target;
     private final RequestWriter writer;
     private final String historyField;
     private final String issuer;
@@ -49,9 +50,10 @@ final class RequestEncoder {
     private final ConcurrentLruCache<RequestSettings, Opening> openings = new ConcurrentLruCache<>(16, this::opening);
     private volatile @Nullable Tools tools;
 
-    RequestEncoder(RequestWriter writer, String historyField, String issuer, @Nullable JsonNode extraBody) {
-        this.writer = writer;
-        this.historyField = historyField;
+    RequestEncoder(Protocol protocol, Target target, String issuer, @Nullable JsonNode extraBody) {
+        this.target = target;
+        this.writer = protocol.writer(target);
+        this.historyField = protocol.historyField();
         this.issuer = issuer;
         this.extraBody = extraBody;
     }
@@ -82,8 +84,10 @@ final class RequestEncoder {
         }
     }
 
-    private Opening opening(RequestSettings settings) {
-        ObjectNode body = writer.settings(settings);
+    private Opening opening(RequestSettings asked) {
+        // A fallback model inherits what was chosen for another.
+        RequestSettings settings = target.cannotReason() ? asked.withoutReasoning() : asked;
+        ObjectNode body = writer.settings(target.refusesForcedCalls() ? settings.withoutForcedCall() : settings);
         if (extraBody != null) {
             Json.merge(body, extraBody);
             body.remove("tools");

@@ -19,6 +19,22 @@ public record RequestSettings(
         boolean streamed,
         boolean unsignedTurn) {
 
+    RequestSettings withoutReasoning() {
+        ModelOptions plain = new ModelOptions(options.temperature(), options.maxOutputTokens(), null);
+        return new RequestSettings(instructions, toolChoice, plain, outputSchema, streamed, unsignedTurn);
+    }
+
+    /** These settings with a forced call asked for in the instructions instead. */
+    RequestSettings withoutForcedCall() {
+        if (toolChoice == null || toolChoice.mode() != ToolChoice.Mode.REQUIRED) {
+            return this;
+        }
+        String demand = "Before you answer, you must call "
+                + (toolChoice.tool() == null ? "at least one tool." : "the tool " + toolChoice.tool() + ".");
+        String both = instructions == null ? demand : instructions + "\n\n" + demand;
+        return new RequestSettings(both, ToolChoice.AUTO, options, outputSchema, streamed, unsignedTurn);
+    }
+
     /** The reasoning effort in tokens, for models that take a budget. */
     public int reasoningBudget() {
         return switch (Objects.requireNonNullElse(options.reasoning(), ModelOptions.Reasoning.NONE)) {

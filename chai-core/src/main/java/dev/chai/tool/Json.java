@@ -15,6 +15,7 @@ import tools.jackson.databind.introspect.Annotated;
 import tools.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import tools.jackson.databind.introspect.NopAnnotationIntrospector;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.module.SimpleModule;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.type.LogicalType;
 
@@ -23,6 +24,7 @@ final class Json {
 
     static final JsonMapper MAPPER = JsonMapper.builder()
             .annotationIntrospector(AnnotationIntrospector.pair(new ParamNames(), new JacksonAnnotationIntrospector()))
+            .addModule(new SimpleModule().setSerializerModifier(new Unwritable()))
             .enable(
                     DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY,
                     DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)

@@ -1,7 +1,5 @@
 package dev.chai.tool;
 
-import java.io.InputStream;
-import java.io.Reader;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
@@ -16,10 +14,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
-import java.util.concurrent.Flow;
-import java.util.concurrent.Future;
 import java.util.stream.Stream;
-import org.reactivestreams.Publisher;
 import org.springframework.aop.SpringProxy;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.MethodIntrospector;
@@ -39,9 +34,6 @@ import tools.jackson.databind.JavaType;
  * @param owner the class in which it was found, which gives values to the type variables of its base classes
  */
 record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
-
-    private static final List<Class<?>> NOT_RESULTS =
-            List.of(Publisher.class, Flow.Publisher.class, Future.class, InputStream.class, Reader.class);
 
     /** The tool methods of a class, and of the interfaces that only its proxy has, by name. */
     static List<ToolMethod> find(Class<?> type, Class<?> proxyType) {
@@ -127,10 +119,9 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
                 break;
             }
         }
-        if (NOT_RESULTS.stream().anyMatch(result::isTypeOrSubTypeOf)
-                || result.getRawClass().getName().startsWith("kotlinx.coroutines.")) {
-            throw new IllegalArgumentException("a " + result.getRawClass().getSimpleName() + " cannot be a result."
-                    + " Return one value, or a Mono or CompletableFuture of one, such as flux.collectList().");
+        String complaint = Unwritable.asSource(result.getRawClass());
+        if (complaint != null) {
+            throw new IllegalArgumentException(complaint);
         }
     }
 

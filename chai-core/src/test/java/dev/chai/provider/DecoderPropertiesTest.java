@@ -122,6 +122,20 @@ class DecoderPropertiesTest {
         assertThat(outcome).isEqualTo(FailureReason.CONNECTION_FAILED);
     }
 
+    @Property(tries = 30, seed = "6")
+    void aConnectionThatBreaksAfterTheFinishReasonLosesNoAnswer(@ForAll @IntRange(max = 30) int cut) {
+        HttpHeaders headers = new HttpHeaders();
+        headers.set("content-type", "text/event-stream");
+        ReplyDecoder decoder = new ReplyDecoder(Calls.PROTOCOLS.get(0), 200, headers, 100_000);
+        decoder.accept(BUFFERS.wrap(stream(0, event -> event)));
+        decoder.accept(BUFFERS.wrap(
+                Arrays.copyOf(Calls.json("data: {'choices':[],'usage':{}}").getBytes(UTF_8), cut)));
+
+        decoder.flush(new ModelException(FailureReason.CONNECTION_FAILED, "Reset"));
+
+        assertThat(decoder.complete("issuer", Secrets.NONE).message().text()).isEqualTo("é😀");
+    }
+
     @Property(tries = 2000, seed = "4")
     void wrongTypesAndDamagedBytesAreClassified(
             @ForAll long seed, @ForAll @IntRange(max = 3) int protocol, @ForAll @IntRange(max = 2) int damage) {

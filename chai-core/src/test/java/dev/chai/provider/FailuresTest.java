@@ -225,6 +225,8 @@ class FailuresTest extends ProviderFixture {
             Reply reply = body(
                     200,
                     "{'type':'message','content':[{'type':'text','text':'So far'}],'stop_reason':'" + reason + "'}");
+            assertThat(expect(model, false, reply, FailureReason.OUTPUT_TRUNCATED, false))
+                    .hasMessageNotContaining("Raise max-output-tokens");
             assertThat(expect(model, false, reply, FailureReason.OUTPUT_TRUNCATED, false)
                             .details())
                     .extracting(ModelException.Details::code, ModelException.Details::partialText)
@@ -269,5 +271,32 @@ class FailuresTest extends ProviderFixture {
         String bare = Calls.json(
                 "data: {'candidates':[]}\r\n\r\n{\n  'error': {\n    'code': 429,\n    'message': 'Busy'\n  }\n}\n");
         expect(model, true, Reply.raw(200, "text/event-stream", bare), FailureReason.RATE_LIMITED, true);
+    }
+
+    @Test
+    void aReplyThatStopsShortOfItsCallsOrItsAnswerFails() {
+        ChatModel chat = model("openai-chat");
+        for (Reply reply : List.of(
+                body(200, "{'choices':[{'message':{'content':null},'finish_reason':'tool_calls'}]}"),
+                events("{'choices':[{'delta':{'content':'Let me look'},'finish_reason':'function_call'}]}"),
+                Reply.text("<think>", "Hm"))) {
+            expect(chat, true, reply, FailureReason.PROVIDER_ERROR, true);
+        }
+        Reply noCall = body(200, "{'type':'message','content':[],'stop_reason':'tool_use'}");
+        expect(model("anthropic"), false, noCall, FailureReason.PROVIDER_ERROR, true);
+        expect(chat, true, Reply.text("<think>", "Hm").truncated(), FailureReason.OUTPUT_TRUNCATED, false);
+    }
+
+    @Test
+    void responseHeadersMayTake64Kilobytes() {
+        ChatModel model = model("openai-chat");
+        fake.script(Reply.text("ok").withHeader("x-big", "a".repeat(60_000)));
+        assertThat(Calls.complete(model, hello(false)).message().text()).isEqualTo("ok");
+
+        Reply larger = Reply.text("ok").withHeader("x-big", "a".repeat(66_000));
+
+        assertThat(expect(model, false, larger, FailureReason.INVALID_REPLY, false))
+                .hasMessageContaining("65536");
+        assertThat(fake.requestCount()).isEqualTo(2);
     }
 }

@@ -142,6 +142,20 @@ class HistoryTest extends ProviderFixture {
     }
 
     @Test
+    void behindAGatewayStateStaysWithItsVendor() {
+        HttpProvider gateway = provider(builder -> {});
+        fake.script(Calls.body(
+                200, "{'choices':[{'message':{'content':'a','reasoning_details':[{'type':'t','data':'sealed'}]}}]}"));
+        Message reply = complete(gateway.model("anthropic/claude-sonnet-4.5"), Calls.hello(false))
+                .message();
+        ModelRequest next = request(false, List.of(Message.user("Hi"), reply, Message.user("And?")));
+
+        assertThat(sent(gateway.model("anthropic/claude-sonnet-5"), next).toString())
+                .contains("sealed");
+        assertThat(sent(gateway.model("google/gemini-3-pro"), next).toString()).doesNotContain("sealed");
+    }
+
+    @Test
     void aPartInTheWrongMessageIsRefusedBeforeSending() {
         Message wrong = new Message(Message.Role.USER, List.of(new Part.ToolCall("a", "lookup", "{}")));
 

@@ -99,6 +99,10 @@ class RecordingsTest {
         }
         String finish = expected.path("finish").stringValue(null);
         String text = expected.path("text").stringValue();
+        if (protocol.name().equals("openai-chat")) {
+            // A recording expects all of the content, but a leading <think> element, closed or not, is reasoning.
+            text = text.replaceFirst("(?s)^\\s*<think>.*?(</think>\\s*|\\z)", "");
+        }
         if (Set.of("length", "MAX_TOKENS", "refusal").contains(String.valueOf(finish))) {
             ModelException failure = Calls.failure(model, Calls.hello(streamed));
             assertThat(failure.reason())

@@ -14,6 +14,7 @@ import dev.chai.test.Reply;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -183,5 +184,54 @@ class RepliesTest extends ProviderFixture {
                 next.at("/contents/2/parts"),
                 "[{'functionResponse':{'id':'x','name':'lookup','response':{'output':'for {}'}}},"
                         + "{'functionResponse':{'name':'lookup','response':{'output':'for {}'}}}]");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "<think>a < b</th></think>Hi|a < b</th>|Hi",
+                "'  <think>plan</think>  Hi <think>x</think>'|plan|Hi <think>x</think>",
+                "<think></think>Hi|''|Hi",
+                "Use <think>x</think>|''|Use <think>x</think>",
+                "' <thinker>'|''|' <thinker>'",
+                "<thin|''|<thin"
+            })
+    void onlyALeadingThinkElementIsReasoningHoweverItIsSplit(String content, String reasoning, String answer) {
+        ChatModel model = model("openai-chat");
+        fake.script(Reply.text(content));
+        assertThat(complete(model, hello(false)).message().text()).isEqualTo(answer);
+        for (int size = 1; size <= content.length(); size++) {
+            fake.script(Reply.text(content.split("(?<=\\G.{" + size + "})")));
+
+            List<ModelEvent> events = model.call(hello(true)).collectList().block(Calls.PATIENCE);
+
+            assertThat(events.stream()
+                            .map(e -> e instanceof ModelEvent.ReasoningDelta delta ? delta.text() : "")
+                            .collect(Collectors.joining()))
+                    .isEqualTo(reasoning);
+            assertThat(events.stream()
+                            .map(e -> e instanceof ModelEvent.TextDelta delta ? delta.text() : "")
+                            .collect(Collectors.joining()))
+                    .isEqualTo(answer);
+        }
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "openai-chat|{'choices':[{'delta':{'content':'Hi'},'finish_reason':'stop'}]}|{'choices':[],'usa",
+                "openai-chat|{'choices':[{'delta':{'content':'Hi'},'finish_reason':'stop'}]}|[DO",
+                "gemini|{'candidates':[{'content':{'parts':[{'text':'Hi'}]},'finishReason':'STOP'}]}|{'usageMeta"
+            })
+    void aStreamCutAfterItsFinishLosesOnlyItsUsage(String protocol, String finish, String rest) {
+        fake.script(Reply.raw(200, "text/event-stream", Calls.json("data: " + finish + "\n\ndata: " + rest)));
+
+        ModelEvent.Completed reply = complete(model(protocol), hello(true));
+
+        assertThat(reply.message().text()).isEqualTo("Hi");
+        assertThat(reply.usage()).isEqualTo(Usage.UNKNOWN);
     }
 }

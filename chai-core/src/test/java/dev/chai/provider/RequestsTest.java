@@ -91,6 +91,15 @@ class RequestsTest extends ProviderFixture {
                 "openai-responses|gpt-5|LOW|/reasoning|{'effort':'low','summary':'auto'}",
                 "openai-responses|gpt-5||/include|['reasoning.encrypted_content']",
                 "openai-responses|gpt-4.1||/include|",
+                "openai-responses|gpt-4.1|LOW|/include|",
+                "openai-responses|openai/gpt-5-chat|LOW|/reasoning|",
+                "openai-chat|gpt-4o|LOW|/reasoning_effort|",
+                "openai-chat|llama3.2|LOW|/reasoning_effort|",
+                "openai-chat|deepseek-r1-distill-llama-70b|LOW|/reasoning_effort|'low'",
+                "anthropic|claude-3-5-haiku-latest|LOW|/thinking|",
+                "anthropic|claude-3-7-sonnet-latest|LOW|/thinking/type|'enabled'",
+                "gemini|gemini-2.0-flash|LOW|/generationConfig/thinkingConfig|",
+                "gemini|gemma-3-27b-it|LOW|/generationConfig/thinkingConfig|",
                 "anthropic|claude-sonnet-5|MAX|/output_config|{'effort':'max'}",
                 "anthropic|claude-opus-4-6|LOW|/thinking/type|'adaptive'",
                 "anthropic|claude-sonnet-5|LOW|/temperature|",
@@ -139,6 +148,20 @@ class RequestsTest extends ProviderFixture {
         assertJson(sent(model, request(ToolChoice.NONE, null)).at(pointer), none);
         assertJson(sent(model, request(ToolChoice.REQUIRED, null)).at(pointer), required);
         assertJson(sent(model, request(ToolChoice.tool("lookup"), null)).at(pointer), named);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"anthropic,claude-fable-5", "anthropic,claude-mythos-5", "openai-chat,deepseek-reasoner"})
+    void aModelThatRefusesAForcedCallIsAskedInItsInstructions(String protocol, String name) {
+        ChatModel model = model(protocol, name);
+
+        assertJson(sent(model, request(ToolChoice.REQUIRED, null)).path("tool_choice"), "");
+        assertJson(sent(model, request(ToolChoice.tool("lookup"), null)).path("tool_choice"), "");
+        assertThat(sent(model, request(ToolChoice.NONE, null)).has("tool_choice"))
+                .isTrue();
+
+        assertThat(fake.awaitRequest(0).instructions()).endsWith("must call at least one tool.");
+        assertThat(fake.awaitRequest(1).instructions()).endsWith("must call the tool lookup.");
     }
 
     @Test

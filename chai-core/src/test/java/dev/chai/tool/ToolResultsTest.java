@@ -3,13 +3,23 @@ package dev.chai.tool;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import com.fasterxml.jackson.annotation.JsonAnyGetter;
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import java.io.StringReader;
 import java.math.BigDecimal;
 import java.nio.CharBuffer;
 import java.time.LocalDate;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.FutureTask;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
 
 class ToolResultsTest {
 
@@ -41,5 +51,45 @@ class ToolResultsTest {
         assertThatThrownBy(() -> ToolResults.text(Stream.generate(() -> "row").iterator(), 50_000))
                 .isInstanceOf(ToolException.class)
                 .hasMessageContaining("limit of 50000 bytes");
+    }
+
+    static class Hidden {
+        String id = "42";
+    }
+
+    @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+    static class Inherited extends Hidden {}
+
+    record Done() {}
+
+    record Ignored(@JsonIgnore String secret) {}
+
+    static class Open extends Hidden {
+        @JsonAnyGetter
+        Map<String, String> all() {
+            return Map.of("id", id);
+        }
+    }
+
+    @Test
+    void refusesStateThatJsonWouldLose() {
+        Supplier<String> lambda = () -> "a";
+        for (Object value : List.of(new Hidden(), new Inherited(), Map.of("a", List.of(new Hidden())), lambda)) {
+            assertThatThrownBy(() -> ToolResults.text(value, 100)).hasMessageContaining("add getters");
+        }
+        assertThat(ToolResults.text(List.of(new Done(), new Ignored("a"), new Object(), new Open()), 100))
+                .isEqualTo("[{},{},{},{\"id\":\"42\"}]");
+    }
+
+    @Test
+    void refusesWhatOnlyLeadsToValues() {
+        for (Object value : List.of(
+                Flux.just(1, 2),
+                new FutureTask<>(() -> 1),
+                new StringReader("a"),
+                Optional.of(Mono.just(1)),
+                List.of(CompletableFuture.completedFuture(1)))) {
+            assertThatThrownBy(() -> ToolResults.text(value, 100)).hasMessageContaining("flux.collectList()");
+        }
     }
 }

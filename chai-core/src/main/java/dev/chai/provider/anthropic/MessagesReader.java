@@ -151,6 +151,7 @@ final class MessagesReader implements ReplyReader {
 
     private void finish() {
         switch (stopReason) {
+            case "tool_use" -> reply.stoppedForCalls();
             case "max_tokens" -> reply.truncated();
             case "refusal" -> reply.refused(explanation);
             case "model_context_window_exceeded" ->

@@ -16,13 +16,14 @@ final class ChatReader implements ReplyReader {
     private final Map<String, Block> callsById = new HashMap<>();
     private final Map<Integer, Block> callsByIndex = new HashMap<>();
     private final ReasoningDetails details = new ReasoningDetails();
+    private final ChatContent text;
     private @Nullable Block latestCall;
-    private @Nullable Block text;
     private @Nullable Block refusal;
     private boolean sawChoice;
 
     ChatReader(ReplyDraft reply) {
         this.reply = reply;
+        this.text = new ChatContent(reply);
     }
 
     @Override
@@ -66,6 +67,7 @@ final class ChatReader implements ReplyReader {
 
     @Override
     public void flush() {
+        text.flush();
         if (refusal != null) {
             reply.refused(refusal.content());
         }
@@ -99,6 +101,7 @@ final class ChatReader implements ReplyReader {
             case "" -> {
                 return;
             }
+            case "tool_calls", "function_call" -> reply.stoppedForCalls();
             case "length", "model_length" -> reply.truncated();
             case "content_filter" -> reply.refused("the provider's content filter stopped the reply");
             case "error", "abort", "network_error", "insufficient_system_resource" ->
@@ -140,20 +143,14 @@ final class ChatReader implements ReplyReader {
         } else if (!reasoning.isEmpty()) {
             reply.at(0, Block.Kind.REASONING).append(reasoning);
         }
-        text(content);
-    }
-
-    private void text(String more) {
-        if (!more.isEmpty()) {
-            text = (text == null ? reply.add(Block.Kind.TEXT) : text).append(more);
-        }
+        text.append(content);
     }
 
     /** Mistral's content is a list of text and thinking parts. */
     private void contentPart(JsonReader json) {
         for (String field : json.fields()) {
             if (field.equals("text")) {
-                text(json.string());
+                text.append(json.string());
             } else if (field.equals("thinking")) {
                 Block thinking = reply.at(0, Block.Kind.REASONING).append(json.string());
                 json.items().forEach(position -> thinking.append(json.string("text")));

@@ -30,7 +30,7 @@ final class ResponsesWriter implements RequestWriter {
 
     ResponsesWriter(Target target) {
         this.target = target;
-        this.neverReasons = target.modelMatches("^gpt-[34]|^gpt-.*-chat");
+        this.neverReasons = target.cannotReason();
     }
 
     @Override
