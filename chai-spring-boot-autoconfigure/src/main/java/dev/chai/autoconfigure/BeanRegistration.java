@@ -29,6 +29,7 @@ final class BeanRegistration implements ImportBeanDefinitionRegistrar {
     @Override
     public void registerBeanDefinitions(AnnotationMetadata metadata, BeanDefinitionRegistry registry) {
         ChaiProperties properties = StrictBinding.bind(environment);
+        registry.registerBeanDefinition("chaiEagerTools", new RootBeanDefinition(EagerTools.class));
         Set<String> providers = new LinkedHashSet<>(properties.providers().keySet());
         providers.addAll(ModelLookup.builtInsOf(AgentDefinition.defaults(properties)));
         for (AgentDefinition agent : AgentDefinition.all(properties)) {

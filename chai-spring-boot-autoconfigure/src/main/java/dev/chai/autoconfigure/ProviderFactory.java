@@ -15,6 +15,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.SmartInitializingSingleton;
 import org.springframework.boot.ssl.SslBundle;
 import org.springframework.boot.ssl.SslBundles;
 import org.springframework.context.ApplicationContext;
@@ -22,7 +23,7 @@ import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
 
 /** Builds providers from properties. */
-final class ProviderFactory {
+final class ProviderFactory implements SmartInitializingSingleton {
 
     /** The first protocol is the default; the vendor's own URL serves only those listed. */
     record BuiltIn(List<Protocol> protocols, List<String> keyVariables) {}
@@ -48,18 +49,36 @@ final class ProviderFactory {
 
     /** The factory method of each provider bean. */
     HttpProvider provider(String name) {
-        String prefix = "chai.providers." + name;
-        ProviderProperties own = Objects.requireNonNullElseGet(
-                properties.providers().get(name), () -> StrictBinding.unset(ProviderProperties.class));
-        HttpProvider.Builder builder = Settings.under(prefix, () -> connect(name, own));
-        Settings.under(prefix + ".pool", () -> pool(own.pool(), builder));
+        HttpProvider.Builder builder = builder(name, true);
         context.getBeanProvider(ProviderWebClientCustomizer.class)
                 .orderedStream()
                 .forEach(customizer -> builder.webClient(client -> customizer.customize(name, client)));
-        return Settings.under(prefix, builder::build);
+        return build(name, builder);
     }
 
-    private HttpProvider.Builder connect(String name, ProviderProperties own) {
+    /** Provider beans are lazy, so that one which nothing uses needs no key. Its other mistakes stop start-up here. */
+    @Override
+    public void afterSingletonsInstantiated() {
+        properties
+                .providers()
+                .keySet()
+                .forEach(name -> build(name, builder(name, false)).close());
+    }
+
+    private static HttpProvider build(String name, HttpProvider.Builder builder) {
+        return Settings.under("chai.providers." + name, builder::build);
+    }
+
+    private HttpProvider.Builder builder(String name, boolean used) {
+        String prefix = "chai.providers." + name;
+        ProviderProperties own = Objects.requireNonNullElseGet(
+                properties.providers().get(name), () -> StrictBinding.unset(ProviderProperties.class));
+        HttpProvider.Builder builder = Settings.under(prefix, () -> connect(name, own, used));
+        Settings.under(prefix + ".pool", () -> pool(own.pool(), builder));
+        return builder;
+    }
+
+    private HttpProvider.Builder connect(String name, ProviderProperties own, boolean used) {
         BuiltIn vendor = BUILT_IN.getOrDefault(name, CUSTOM);
         Protocol chosen =
                 Objects.requireNonNullElse(own.protocol(), vendor.protocols().get(0));
@@ -72,8 +91,12 @@ final class ProviderFactory {
                     "Set it to the URL up to its version segment, such as http://localhost:11434/v1.");
         }
         String url = resolved("base-url", Objects.requireNonNullElse(own.baseUrl(), protocol.vendorUrl()));
-        String key = own.apiKey() != null ? resolved("api-key", own.apiKey()) : null;
-        if (key == null && own.credentialBean() == null) {
+        String key = own.apiKey();
+        if (used) {
+            ifSet(key, given -> resolved("api-key", given));
+            own.headers().forEach((header, value) -> resolved("headers." + header, value));
+        }
+        if (used && key == null && own.credentialBean() == null) {
             key = keyFromEnvironment(vendor);
             if (key == null && BUILT_IN.containsKey(name) && url.startsWith(protocol.vendorUrl())) {
                 throw new ChaiConfigurationException(
@@ -82,7 +105,6 @@ final class ProviderFactory {
                                 + String.join(" or ", vendor.keyVariables()) + ".");
             }
         }
-        own.headers().forEach((header, value) -> resolved("headers." + header, value));
         HttpProvider.Builder builder = HttpProvider.builder(name, protocol)
                 .baseUrl(url)
                 .apiKey(key)

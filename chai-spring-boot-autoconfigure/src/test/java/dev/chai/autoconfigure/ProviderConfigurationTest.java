@@ -15,6 +15,7 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
+import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
 
 class ProviderConfigurationTest extends ContextTest {
 
@@ -75,9 +76,24 @@ class ProviderConfigurationTest extends ContextTest {
                 chai.agent.model: openai:m
                 chai.providers.openai: {base-url: '${url}', protocol: openai-chat}
                 chai.providers.anthropic.api-key: ${ANTHROPIC_API_KEY}
+                chai.providers.google.connect-timeout: 1s
                 """)
                 .run(context -> assertThat(ask(context.getBean(Agent.class)).header("Authorization"))
                         .isNull());
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
+            spare  | {base-url: nonsense}     | chai.providers.spare.base-url must be an http
+            openai | {connect-timeout: -1s}   | chai.providers.openai.connect-timeout must
+            google | {pool.max-pending: -1}   | chai.providers.google.pool.max-pending must
+            google | {credential-bean: none}  | chai.providers.google.credential-bean must name
+            """)
+    void checksAProviderThatNothingUsesEvenWhenBeansAreLazy(String name, String yaml, String report) {
+        app("chai.agent.model: fake:m\nchai.providers." + name + ": " + yaml)
+                .withInitializer(context ->
+                        context.addBeanFactoryPostProcessor(new LazyInitializationBeanFactoryPostProcessor()))
+                .run(context -> assertReport(context).contains(report));
     }
 
     @Test

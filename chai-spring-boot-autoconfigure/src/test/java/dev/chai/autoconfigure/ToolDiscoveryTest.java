@@ -3,6 +3,7 @@ package dev.chai.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.agent.Agent;
+import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
 import dev.chai.tool.Tool;
 import dev.chai.tool.Tools;
@@ -172,6 +173,25 @@ class ToolDiscoveryTest extends ContextTest {
             assertThat(call(agent, "hidden", "{}")).isEqualTo("found");
             assertThat(call(agent, "lookup", "{\"id\":\"1\"}")).isEqualTo("order 1");
             assertThat(created).containsExactly("lazy", "scoped");
+        });
+    }
+
+    static class Warm {
+        final String answer;
+
+        Warm(Agent agent) {
+            answer = agent.generate("hi").text();
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void letsARunInAConstructorUseATool(boolean lazy) {
+        fake.script(Reply.toolCall("lookup", "{\"id\":\"1\"}"), Reply.text("ok"));
+        lazily(lazy).withBean(Warm.class).withBean(Orders.class).run(context -> {
+            assertThat(context.getBean(Warm.class).answer).isEqualTo("ok");
+            assertThat(fake.awaitRequest(1).latestToolResults().get(0).content())
+                    .isEqualTo("order 1");
         });
     }
 
