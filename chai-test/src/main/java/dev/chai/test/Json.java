@@ -36,6 +36,14 @@ final class Json {
         return MAPPER.writeValueAsString(value);
     }
 
+    static String arguments(Object value) {
+        String json = write(value);
+        if (!json.startsWith("{")) {
+            throw new IllegalArgumentException("A tool's arguments are a map or a record, not " + Script.brief(json));
+        }
+        return json;
+    }
+
     /** The parsed bytes, or a missing node if they are not JSON. */
     static JsonNode parse(byte[] json) {
         try {

@@ -54,6 +54,22 @@ public final class Reply {
         return of(Block.of(Kind.TEXT, deltas));
     }
 
+    /** An answer for typed output: a record or map as JSON, or any other value as {@code {"value": ...}}. */
+    public static Reply json(Object value) {
+        String json = Json.write(value);
+        return text(json.startsWith("{") ? json : "{\"value\":" + json + "}");
+    }
+
+    /** A call of a tool that takes no arguments. */
+    public static Reply toolCall(String name) {
+        return toolCall(name, "{}");
+    }
+
+    /** A tool call whose arguments are the entries of a map or the components of a record. */
+    public static Reply toolCall(String name, Object arguments) {
+        return toolCall(name, Json.arguments(arguments));
+    }
+
     /** A tool call. Arguments that are not JSON are sent too: as a string, where the protocol has an object. */
     public static Reply toolCall(String name, String argumentsJson) {
         return of(Block.call(name, argumentsJson));
@@ -132,6 +148,11 @@ public final class Reply {
     /** Adds a tool call to the same turn. */
     public Reply andToolCall(String name, String argumentsJson) {
         return with(answer().with(answer().blocks().size(), Block.call(name, argumentsJson)));
+    }
+
+    /** Adds a tool call to the same turn, with arguments from a map or a record. */
+    public Reply andToolCall(String name, Object arguments) {
+        return andToolCall(name, Json.arguments(arguments));
     }
 
     /** Adds text to the same turn. */
