@@ -5,9 +5,16 @@ chai:
     instructions: You help the customers of a tea shop with their orders. Be brief.
     # model-timeout: 60s is the default. The scripted model gets 5s from demo.properties.
     tool-timeout: 2s
+  agents:
+    guest:
+      tools: [lookupOrder, askWarehouse]
+    support:
+      tools: [lookupOrder, askWarehouse, refund]
+  store:
+    type: jdbc # H2 in memory, or PostgreSQL with the postgres profile
 
 server:
-  address: 127.0.0.1
+  address: 127.0.0.1 # The accounts' password is on the page.
 
 spring:
   mvc:

@@ -5,8 +5,11 @@ import dev.chai.provider.openai.OpenAiChat;
 import dev.chai.test.FakeProvider;
 import dev.chai.test.ReceivedRequest;
 import dev.chai.test.Reply;
+import java.math.BigDecimal;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
@@ -23,6 +26,7 @@ import tools.jackson.databind.json.JsonMapper;
 class DemoModel {
 
     private static final Pattern ORDER = Pattern.compile("\\d{1,9}");
+    private static final Pattern REFUND = Pattern.compile("(\\d{1,9}(?:\\.\\d{1,9})?) of order (\\d{1,9})");
 
     @Bean
     FakeProvider demoServer() {
@@ -46,16 +50,39 @@ class DemoModel {
         if (question.matches("(?s).*\\bhang\\b.*")) {
             return Reply.hang();
         }
+        if (question.contains("before")) {
+            List<String> asked = request.userTexts();
+            return say(asked.size() < 2 ? "I remember nothing." : "You asked: " + asked.get(asked.size() - 2));
+        }
+        if (question.contains("refund")) {
+            return refund(request, REFUND.matcher(question));
+        }
         if (order.find()) {
             String tool = question.contains("warehouse") ? "askWarehouse" : "lookupOrder";
-            return Reply.toolCall(tool, "{\"id\":\"" + order.group() + "\"}");
+            return Reply.toolCall(tool, Map.of("id", order.group()));
         }
         return say("Try \"Where is order 42?\", \"Ask the warehouse about order 42\" or \"Please hang\".");
+    }
+
+    private static Reply refund(ReceivedRequest request, Matcher refund) {
+        if (!request.toolNames().contains("refund")) {
+            return say("Sign in to ask for a refund.");
+        }
+        return refund.find()
+                ? Reply.toolCall("refund", new OrderTools.Refund(refund.group(2), new BigDecimal(refund.group(1))))
+                : say("Try \"Refund 9.90 of order 42\".");
     }
 
     private static String describe(JsonNode result) {
         if (result.has("error")) {
             return "That did not work: " + result.get("error").asString();
+        }
+        if (result.has("amount")) {
+            return String.format(
+                    Locale.ROOT,
+                    "%.2f of order %s is on its way back to you.",
+                    result.get("amount").asDecimal(),
+                    result.get("id").asString());
         }
         return "Order %s (%s) is %s."
                 .formatted(

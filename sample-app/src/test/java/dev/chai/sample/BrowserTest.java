@@ -11,6 +11,8 @@ import com.microsoft.playwright.Playwright;
 import com.microsoft.playwright.assertions.LocatorAssertions;
 import com.microsoft.playwright.assertions.PlaywrightAssertions;
 import com.microsoft.playwright.options.ColorScheme;
+import dev.chai.test.AutoConfigureFakeProvider;
+import dev.chai.test.FakeProvider;
 import java.io.File;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -24,9 +26,13 @@ import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.BeforeEach;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
+import org.springframework.boot.test.context.SpringBootTest;
 
 /** Gives each test a page in headless Chromium, and fails it on a script error or a breach of the page's policy. */
+@SpringBootTest(webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT, properties = "chai.agent.model-timeout=60s")
+@AutoConfigureFakeProvider
 abstract class BrowserTest {
 
     static final String MARKUP = "<img src=x onerror=alert(1)><b id=injected>bold</b>";
@@ -38,6 +44,9 @@ abstract class BrowserTest {
 
     @Value("${local.server.port}")
     private int port;
+
+    @Autowired
+    FakeProvider model;
 
     Page page;
 
@@ -102,6 +111,12 @@ abstract class BrowserTest {
             page.context().close();
         }
         assertThat(errors).isEmpty();
+    }
+
+    void say(String text) {
+        expect("footer:not([inert]) #send").isVisible();
+        page.fill("#message", text);
+        page.press("#message", "Enter");
     }
 
     LocatorAssertions expect(String selector) {

@@ -2,19 +2,14 @@ package dev.chai.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.chai.test.FakeProvider;
 import dev.chai.test.ReceivedRequest;
+import dev.chai.test.Reply;
+import java.util.Map;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.springframework.beans.factory.annotation.Autowired;
-import org.springframework.boot.test.context.SpringBootTest;
 
-/** The chat page on the scripted model, whose timeout is long here so that only a cancel can end a hanging call. */
-@SpringBootTest(webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT, properties = "chai.agent.model-timeout=60s")
+/** The chat page as a guest. The model's timeout is long here, so that only a cancel can end a hanging call. */
 class ChatPageTest extends BrowserTest {
-
-    @Autowired
-    private FakeProvider model;
 
     @BeforeEach
     void open() {
@@ -23,8 +18,13 @@ class ChatPageTest extends BrowserTest {
 
     @Test
     void streamsAnswersAndToolProgressAndLinksToTheTrace() {
+        model.script(
+                Reply.toolCall("lookupOrder", Map.of("id", "42")),
+                Reply.text("Your teapot ", "has shipped."),
+                Reply.toolCall("askWarehouse", Map.of("id", "42")),
+                Reply.text("The warehouse does not answer."));
         say("Where is order 42?");
-        expect(".reply[aria-busy=false]").containsText("Order 42 (Cast-iron teapot) is shipped.");
+        expect(".reply[aria-busy=false]").containsText("Your teapot has shipped.");
         page.click("text=Ask the warehouse about order 42");
         expect(".reply[aria-busy=false] .tool").hasText(new String[] {"lookupOrderdone", "askWarehousetimed out"});
         screenshots("chat");
@@ -58,16 +58,11 @@ class ChatPageTest extends BrowserTest {
     }
 
     private ReceivedRequest hang() {
-        int next = model.requestCount();
+        model.script(Reply.hang());
         say("Please hang");
         expect(".trace").isVisible();
-        ReceivedRequest call = model.awaitRequest(next);
+        ReceivedRequest call = model.awaitRequest(0);
         assertThat(call.clientClosed()).isFalse();
         return call;
-    }
-
-    private void say(String text) {
-        page.fill("#message", text);
-        page.press("#message", "Enter");
     }
 }

@@ -57,6 +57,16 @@ class DemoTest {
     }
 
     @Test
+    void aGuestHasNoMemoryAndNoRefunds() {
+        assertThat(post("/chat", "Refund 9.90 of order 42").getBody()).contains("Sign in");
+        JsonNode answer = json(post("/chat", "What did I ask before?"));
+
+        assertThat(answer.get("text").asString()).endsWith("I remember nothing.");
+        assertThat(http.get().uri("/actuator/chai").retrieve().body(String.class))
+                .contains(answer.get("runId").asString());
+    }
+
+    @Test
     void aBlankMessageIsABadRequest() {
         assertThat(post("/chat", " ").getBody()).contains("400", "message is missing or blank");
         assertThat(post("/chat/stream", " ").getBody()).contains("400", "message is missing or blank");

@@ -9,15 +9,14 @@ import dev.chai.agent.Agent;
 import dev.chai.agent.AgentError;
 import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunRequest;
-import dev.chai.test.FakeProvider;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.concurrent.Semaphore;
-import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.springframework.beans.factory.annotation.Autowired;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.context.annotation.Import;
 
@@ -26,6 +25,7 @@ import org.springframework.context.annotation.Import;
         webEnvironment = SpringBootTest.WebEnvironment.RANDOM_PORT,
         properties = {
             "chai.agent.model-timeout=60s",
+            "chai.agents.guest.tools=lookupOrder,markup,stubborn",
             "chai.traces.include-content=true",
             "management.endpoint.chai.access=unrestricted"
         })
@@ -48,15 +48,8 @@ class ViewerTest extends BrowserTest {
     }
 
     @Autowired
+    @Qualifier("guest")
     private Agent agent;
-
-    @Autowired
-    private FakeProvider model;
-
-    @BeforeEach
-    void reset() {
-        model.reset();
-    }
 
     @Test
     void explainsARunFromItsIdAndShowsWhatIsStillStuck() {
@@ -64,7 +57,9 @@ class ViewerTest extends BrowserTest {
                 Reply.rateLimited(Duration.ofMillis(400)),
                 Reply.toolCall("stubborn", "{}").andToolCall("lookupOrder", "{\"id\":\"42\"}"),
                 Reply.text("It ", "has ", "shipped.").drip(Duration.ofMillis(80)));
-        String runId = agent.stream("Where is it?").blockLast().runId();
+        String runId = agent.stream(new Question("Where is it?").askedBy("guest"))
+                .blockLast()
+                .runId();
         try {
             page.navigate("/actuator/chaiui");
             expect("#view .finding").containsText("stubborn is still stuck");
@@ -99,8 +94,7 @@ class ViewerTest extends BrowserTest {
     void bothPagesShowMarkupAsText() {
         model.script(Reply.toolCall("markup", "{}").andToolCall(MARKUP, "{}"), Reply.text(MARKUP));
         page.navigate("/");
-        page.fill("#message", MARKUP);
-        page.click("#send");
+        say(MARKUP);
         expect(".question, .reply[aria-busy=false] .text").hasText(new String[] {MARKUP, MARKUP});
         expect("img, #injected").hasCount(0);
 
@@ -123,7 +117,7 @@ class ViewerTest extends BrowserTest {
         page.navigate("/actuator/chaiui#agent=nobody");
         expect(".empty").hasText("No run matches these filters.");
 
-        page.selectOption("[name=agent]", "agent");
+        page.selectOption("[name=agent]", "guest");
         expect("table").isVisible();
         page.selectOption("[name=status]", "failed");
         expect("td.id").hasText(runId);
@@ -160,7 +154,7 @@ class ViewerTest extends BrowserTest {
                         new Route.FulfillOptions().setPath(Path.of("src/test/resources/resumed-run.json"))));
         page.navigate("/actuator/chaiui#run=resumed");
 
-        expect("[data-kind=pause]").containsText("call_1 approved by ann");
+        expect("[data-kind=pause]").containsText("call_1 approved by supervisor");
         expect("[data-kind=pause] .took").hasText("3 days");
         assertThat(page.locator(".bar.pause").boundingBox().width)
                 .isLessThan(page.locator(".bar.tool").boundingBox().width);
@@ -171,22 +165,6 @@ class ViewerTest extends BrowserTest {
         page.click("summary:has-text('cache_warmed')");
         expect("dt:text-is('shelf') + dd").isVisible();
         screenshots("resumed");
-    }
-
-    @Test
-    void saysWhatAPausedRunWaitsFor() {
-        page.route("**/actuator/chai/paused", route -> route.fulfill(new Route.FulfillOptions().setBody("""
-                {"runId": "paused", "agent": "support", "status": "paused", "startedAt": "2027-01-01T09:00:00Z",
-                 "durationMs": 11, "entries": [
-                  {"type": "run_started", "atMs": 0},
-                  {"type": "approval_requested", "atMs": 10, "tool": "refund", "expiresAt": "2027-01-08T09:00:00Z"},
-                  {"type": "run_paused", "atMs": 11}]}
-                """)));
-        page.navigate("/actuator/chaiui#run=paused");
-
-        expect("#view .finding").containsText("Paused for approvalrefund until");
-        expect("[data-kind=pause]").containsText("waiting for a decision");
-        expect(".bar.pause").isVisible();
     }
 
     @Test

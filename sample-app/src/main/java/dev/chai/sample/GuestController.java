@@ -3,10 +3,9 @@ package dev.chai.sample;
 import dev.chai.agent.Agent;
 import dev.chai.agent.AgentError;
 import dev.chai.agent.RunEventSse;
-import dev.chai.agent.RunRequest;
 import dev.chai.agent.RunResult;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.http.HttpStatus;
 import org.springframework.http.ProblemDetail;
 import org.springframework.http.ResponseEntity;
@@ -15,41 +14,34 @@ import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.PostMapping;
 import org.springframework.web.bind.annotation.RequestBody;
 import org.springframework.web.bind.annotation.RestController;
-import org.springframework.web.server.ResponseStatusException;
 import reactor.core.publisher.Flux;
 
+/** Answers guests. It never looks at who is signed in, and remembers nothing. */
 @RestController
-class SupportController {
+class GuestController {
 
-    record Question(@Nullable String message) {}
+    static final String GUEST = "guest";
 
     record Answer(String runId, String text) {}
 
     // Tomcat notices the stop button or a closed tab only when it writes, so it writes often.
-    private static final RunEventSse SSE = RunEventSse.DEFAULT.heartbeat(Duration.ofMillis(500));
+    static final RunEventSse SSE = RunEventSse.DEFAULT.heartbeat(Duration.ofMillis(500));
 
     private final Agent agent;
 
-    SupportController(Agent agent) {
+    GuestController(@Qualifier(GUEST) Agent agent) {
         this.agent = agent;
     }
 
     @PostMapping("/chat")
     Answer chat(@RequestBody Question question) {
-        RunResult<String> result = agent.generate(request(question));
+        RunResult<String> result = agent.generate(question.askedBy(GUEST));
         return new Answer(result.runId(), result.text());
     }
 
     @PostMapping("/chat/stream")
     ResponseEntity<Flux<ServerSentEvent<String>>> stream(@RequestBody Question question) {
-        return SSE.response(agent.stream(request(question)));
-    }
-
-    private static RunRequest request(Question question) {
-        if (question.message() == null || question.message().isBlank()) {
-            throw new ResponseStatusException(HttpStatus.BAD_REQUEST, "message is missing or blank");
-        }
-        return RunRequest.of(question.message());
+        return SSE.response(agent.stream(question.askedBy(GUEST)));
     }
 
     /** A provider's message can quote the prompt, so the customer gets only the reason and the run's id. */
