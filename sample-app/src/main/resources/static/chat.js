@@ -40,7 +40,7 @@ const handlers = {
     reply.tools.set(callId, add(line, 'span', 'running', 'running'));
   },
   tool_completed: (reply, { callId }) => endTool(reply, callId, 'good', 'done'),
-  tool_failed: (reply, { callId }) => endTool(reply, callId, 'bad', 'failed'),
+  tool_failed: (reply, { callId, outcome }) => endTool(reply, callId, 'bad', outcome === 'denied' ? outcome : 'failed'),
   tool_timed_out: (reply, { callId }) => endTool(reply, callId, 'bad', 'timed out'),
   approval_requested(reply, { tool }) {
     add(add(reply.body, 'p', 'tool'), 'code', '', tool).after(' needs approval');

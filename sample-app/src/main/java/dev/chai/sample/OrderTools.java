@@ -27,7 +27,8 @@ class OrderTools {
     @ChaiTool(description = "Look up an order's item, total and status", idempotent = true)
     Order lookupOrder(@ChaiParam(description = "Order number") String id, ToolContext context) {
         return db.sql("select id, item, total, status from orders where customer = ? and id = ?")
-                .params(context.get(CUSTOMER), id)
+                .param(context.get(CUSTOMER))
+                .param(id)
                 .query(Order.class)
                 .optional()
                 .orElseThrow(() -> new ToolException("There is no order " + id + "."));

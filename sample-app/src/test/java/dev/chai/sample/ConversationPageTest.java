@@ -66,7 +66,7 @@ class ConversationPageTest extends BrowserTest {
         page.navigate("/actuator/chaiui#run=" + call.runId());
         expect("#view .finding").containsText("Paused for approvalrefund until");
         expect("[data-kind=pause]").containsText("waiting for a decision");
-        expect(".bar.pause").isVisible();
+        assertThat(page.locator(".bar.pause").boundingBox().width).isGreaterThan(50);
         screenshots("paused");
 
         page.navigate("/");
@@ -86,7 +86,7 @@ class ConversationPageTest extends BrowserTest {
         expect(".lane .label b").hasText(new String[] {
             "support", "demo:scripted", "approval_requested", "Paused", "refund", "demo:scripted"
         });
-        expect("[data-kind=pause]").containsText("approved by retail-customer");
+        expect("[data-kind=pause]").containsText("refund approved by retail-customer");
         screenshots("real-resumed");
     }
 
@@ -103,7 +103,27 @@ class ConversationPageTest extends BrowserTest {
         assertThat(refunds()).isEmpty();
         page.navigate("/actuator/chaiui#run=" + call.runId());
         expect("[data-kind=pause]").containsText("denied by retail-customer");
+        expect(".finding h2").hasText("refund was denied, and did not run");
         screenshots("denied");
+    }
+
+    @Test
+    void twoRefundsAreDecidedOneAtATime() {
+        model.script(REFUND.andToolCall("refund", Map.of("id", "43", "amount", 1)), Reply.text("One of two."));
+        say("Refund both");
+        expect(".approval").hasCount(2);
+
+        page.locator(".deny").first().click();
+
+        expect(".approval pre").containsText(new String[] {"43"});
+        expect("#send").isVisible();
+        page.navigate(page.locator(".trace").last().getAttribute("href"));
+        expect(".finding:has-text('Paused for approval') code").hasText(new String[] {"refund"});
+        screenshots("half-decided");
+        page.navigate("/");
+        page.click(".approve");
+        expect("text=One of two.").isVisible();
+        assertThat(refunds()).containsExactly("retail-customer 43 1.00");
     }
 
     @Test

@@ -154,7 +154,7 @@ class ViewerTest extends BrowserTest {
                         new Route.FulfillOptions().setPath(Path.of("src/test/resources/resumed-run.json"))));
         page.navigate("/actuator/chaiui#run=resumed");
 
-        expect("[data-kind=pause]").containsText("call_1 approved by supervisor");
+        expect("[data-kind=pause]").containsText("refund approved by supervisor");
         expect("[data-kind=pause] .took").hasText("3 days");
         assertThat(page.locator(".bar.pause").boundingBox().width)
                 .isLessThan(page.locator(".bar.tool").boundingBox().width);
@@ -165,6 +165,23 @@ class ViewerTest extends BrowserTest {
         page.click("summary:has-text('cache_warmed')");
         expect("dt:text-is('shelf') + dd").isVisible();
         screenshots("resumed");
+    }
+
+    @Test
+    void compressesWhatHappenedOnAnotherInstance() {
+        page.route("**/actuator/chai/moved", route -> route.fulfill(new Route.FulfillOptions().setBody("""
+                {"runId": "moved", "agent": "support", "status": "completed", "startedAt": "2027-01-01T09:00:00Z",
+                 "durationMs": 9000100, "entries": [
+                  {"type": "run_resumed", "atMs": 9000000},
+                  {"type": "tool_started", "atMs": 9000001, "step": 1, "tool": "refund", "callId": "call_1"},
+                  {"type": "tool_completed", "atMs": 9000099, "step": 1, "tool": "refund", "callId": "call_1"},
+                  {"type": "run_completed", "atMs": 9000100}]}
+                """)));
+        page.navigate("/actuator/chaiui#run=moved");
+
+        expect("[data-kind=pause]").containsText("Earlier, not traced here");
+        assertThat(page.locator(".bar.pause").boundingBox().width)
+                .isLessThan(page.locator(".bar.tool").boundingBox().width);
     }
 
     @Test

@@ -41,6 +41,7 @@ function stuckFinding(tool, ...more) {
 }
 
 function toolFinding({ label, last, late }, index) {
+  if (last?.outcome === 'denied') return finding('', [code(label), ' was denied, and did not run'], null, quoted(last));
   if (last?.type === 'tool_failed') return finding('warn', [code(label), ' failed'], causeOf(last), quoted(last));
   if (last?.type !== 'tool_timed_out') return null;
   const title = [code(label), ` hit the ${limitOf(last)}`];
@@ -59,7 +60,7 @@ function findings(run, rows) {
   const unfinished = rows.filter(row => !row.last && ['model', 'tool'].includes(row.kind)).map(row => row.label);
   const waiting = unfinished.length > 0 && `waiting for ${[...new Set(unfinished)].join(', ')}`;
   const retries = ofType('model_retried');
-  const resumedAt = ofType('run_resumed').at(-1)?.atMs ?? -1;
+  const decided = new Set(ofType('run_resumed').flatMap(entry => entry.decisions ?? []).map(decision => decision.callId));
   return [
     ending?.type === 'run_failed' && finding('bad',
       ending.limit ? `The run failed: it hit the ${limitOf(ending)}` : `The run failed: ${words(ending.reason)}`,
@@ -67,7 +68,7 @@ function findings(run, rows) {
     ending?.type === 'run_cancelled' && finding('', 'The run was cancelled', sentence([ending.message, waiting])),
     run.status === 'running' && finding('busy', 'Still running', waiting),
     run.status === 'paused' && finding('warn', 'Paused for approval', ofType('approval_requested')
-      .filter(entry => entry.atMs >= resumedAt)
+      .filter(entry => !decided.has(entry.callId))
       .map(entry => [code(entry.tool), entry.expiresAt && [' until ', moment(entry.expiresAt)], '. '])),
     (run.abandonedTools ?? []).map(tool => stuckFinding(tool)),
     rows.map(toolFinding),

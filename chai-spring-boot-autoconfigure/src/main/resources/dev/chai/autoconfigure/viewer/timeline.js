@@ -39,8 +39,9 @@ function rowsOf(run) {
       (row = tools.get(call)).late = entry;
     } else if (type === 'run_paused') {
       row = pause = add('pause', 'Paused', at);
-    } else if (pause && type === 'run_resumed') {
-      row = close(pause, entry);
+    } else if (type === 'run_resumed') {
+      // A run that paused on another instance, or before a restart, has no earlier entries here.
+      row = close(pause ?? add('pause', 'Earlier, not traced here', 0), entry);
       pause = null;
     } else if (type === 'guardrail_checked') {
       row = close(add('guardrail', entry.guardrail, Math.max(0, at - (entry.runMs ?? 0))), entry);
@@ -71,7 +72,7 @@ function segmentsOf({ kind, start, end, last, late, stuck, cutAt }, runEnd) {
   const split = Math.min(start + lead, end);
   return [
     lead > 0 && { kind: kind === 'tool' ? 'queue' : 'wait', from: start, to: split },
-    { kind: failed ? 'error' : kind, from: split, to: end },
+    { kind: failed ? 'error' : kind, from: split, to: kind === 'pause' && !last ? Infinity : end },
     last?.backoffMs > 0 && { kind: 'backoff', from: end, to: Math.min(end + last.backoffMs, cutAt ?? runEnd) },
     (late || stuck) && { kind: 'abandoned', from: end, to: late?.atMs ?? Infinity },
   ].filter(Boolean);

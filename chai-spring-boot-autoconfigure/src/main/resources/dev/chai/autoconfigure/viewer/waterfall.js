@@ -43,8 +43,10 @@ function lane(run, row, { position, ticks }) {
 const failureOf = entry => sentence([entry.reason ?? (entry.outcome && words(entry.outcome)),
   entry.status && `HTTP ${entry.status}`, entry.code]);
 
-const decisionsOf = entry => sentence((entry.decisions ?? [])
-  .map(({ callId, approved, approver }) => `${callId} ${approved ? 'approved' : 'denied'} by ${approver}`));
+const toolOf = (run, callId) => run.entries.findLast(entry => entry.callId === callId)?.tool ?? callId;
+
+const decisionsOf = (run, entry) => sentence((entry.decisions ?? [])
+  .map(({ callId, approved, approver }) => `${toolOf(run, callId)} ${approved ? 'approved' : 'denied'} by ${approver}`));
 
 function note(run, { kind, last, late, stuck }) {
   const after = stuck ? 'still stuck' : late && `ended late, after ${duration(late.runMs)}`;
@@ -62,7 +64,7 @@ function note(run, { kind, last, late, stuck }) {
     kind === 'tool' && last.runMs != null && `queued ${duration(last.queueMs ?? 0)}, ran ${duration(last.runMs)}`,
     last.type === 'model_fallback' && `${last.from} → ${last.to}`,
     kind === 'event' && last.tool,
-    last.stage, last.verdict, decisionsOf(last), after,
+    last.stage, last.verdict, decisionsOf(run, last), after,
   ]);
 }
 
