@@ -28,7 +28,7 @@ public enum FailureReason {
     OVERLOADED,
     /** The model or the provider's filter declined to answer. */
     REFUSED,
-    /** The reply was cut off at the output token limit. */
+    /** The reply was cut off at the output token limit or the context window, or the provider paused it. */
     OUTPUT_TRUNCATED,
     /** The model did not produce the requested type. */
     INVALID_OUTPUT,

@@ -127,6 +127,7 @@ class ToolIsolationTest {
 
         rig.pass(20_000);
         gate.awaitCall(0).finish("first");
+        rig.awaitEvent(RunEvent.ToolCompleted.class, 0);
         gate.awaitCall(1);
         rig.pass(10_000);
 
