@@ -80,9 +80,12 @@ final class JdbcTables implements Tables, Tables.Rows {
 
     @Override
     public List<String> latest(RowKey conversation, int turns) {
-        String after = " and turn > (select last_turn from chai_conversation" + CONVERSATION + ") - ?";
-        return texts(sql("select body from chai_message" + CONVERSATION + after + " order by turn, seq", conversation)
-                .params(conversation.agent(), conversation.id(), turns));
+        String last = "(select last_turn from chai_conversation" + CONVERSATION + ")";
+        // With no upper bound, PostgreSQL expects a third of a long conversation, and scans the table.
+        String window = " and turn > " + last + " - ? and turn <= " + last;
+        return texts(sql("select body from chai_message" + CONVERSATION + window + " order by turn, seq", conversation)
+                .params(conversation.agent(), conversation.id(), turns)
+                .params(conversation.agent(), conversation.id()));
     }
 
     @Override

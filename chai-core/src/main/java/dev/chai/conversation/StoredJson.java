@@ -21,9 +21,10 @@ import tools.jackson.databind.json.JsonMapper;
 
 /**
  * The stored format: {@code {"version":1,"data":...}}, where the data is a record by its components' names. Renaming a
- * component is therefore a new version, which needs a migration from each earlier one.
+ * component is therefore a new version, which needs a migration from each earlier one. Applications have no need to
+ * name this class.
  */
-final class StoredJson {
+public final class StoredJson {
 
     private static final int VERSION = 1;
 
@@ -68,11 +69,11 @@ final class StoredJson {
 
     private StoredJson() {}
 
-    static String write(Object data) {
+    public static String write(Object data) {
         return new String(JSON.writeValueAsBytes(new Envelope(VERSION, data)), StandardCharsets.UTF_8);
     }
 
-    static <T> T read(String stored, Class<T> type) {
+    public static <T> T read(String stored, Class<T> type) {
         try (JsonParser parser = JSON.createParser(stored)) {
             parser.nextToken();
             int version = "version".equals(parser.nextName()) ? parser.nextIntValue(0) : 0;
