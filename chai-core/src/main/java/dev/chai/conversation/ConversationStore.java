@@ -129,7 +129,8 @@ public final class ConversationStore implements AutoCloseable {
         work.close();
     }
 
-    static boolean isKey(String text) {
+    /** Whether a database can hold {@code text} unchanged as a key. */
+    public static boolean isKey(String text) {
         return !text.isBlank()
                 && text.length() <= MAX_KEY_LENGTH
                 && text.codePoints()

@@ -1,7 +1,6 @@
 package dev.chai.trace;
 
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -89,12 +88,7 @@ public final class InMemoryTraceRepository implements TraceRepository {
             all = new ArrayList<>(others.oldestFirst.values());
             all.addAll(troubled.oldestFirst.values());
         }
-        return all.stream()
-                .map(kept -> kept.trace.summary())
-                .filter(query::matches)
-                .sorted(Comparator.comparing(RunSummary::startedAt).reversed())
-                .limit(query.limit())
-                .toList();
+        return query.select(all.stream().map(kept -> kept.trace.summary()));
     }
 
     private Shelf shelfOf(String runId) {

@@ -1,5 +1,8 @@
 package dev.chai.trace;
 
+import java.util.Comparator;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -43,6 +46,14 @@ public record TraceQuery(
     /** This query with another limit. */
     public TraceQuery limit(int most) {
         return new TraceQuery(agent, status, conversationId, most);
+    }
+
+    /** The runs that this query asks for, newest first. */
+    List<RunSummary> select(Stream<RunSummary> runs) {
+        return runs.filter(this::matches)
+                .sorted(Comparator.comparing(RunSummary::startedAt).reversed())
+                .limit(limit)
+                .toList();
     }
 
     public boolean matches(RunSummary run) {

@@ -9,7 +9,6 @@ import dev.chai.trace.RunSummary.Status;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -94,11 +93,7 @@ public final class TraceRecorder implements RunListener {
         Map<String, RunSummary> runs = new LinkedHashMap<>();
         running.forEach((run, recording) -> runs.put(run.runId(), recording.summary(recording.age())));
         repository.list(query).forEach(run -> runs.putIfAbsent(run.runId(), run));
-        return runs.values().stream()
-                .filter(query::matches)
-                .sorted(Comparator.comparing(RunSummary::startedAt).reversed())
-                .limit(query.limit())
-                .toList();
+        return query.select(runs.values().stream());
     }
 
     /** Written by its run and read by the endpoint, hence the lock. */

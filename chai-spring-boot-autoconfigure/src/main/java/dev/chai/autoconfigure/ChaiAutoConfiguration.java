@@ -47,7 +47,10 @@ public final class ChaiAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean
     TraceRepository chaiTraceRepository(ChaiProperties properties) {
-        ChaiProperties.Traces traces = properties.traces();
+        return inMemory(properties.traces());
+    }
+
+    static TraceRepository inMemory(ChaiProperties.Traces traces) {
         return Settings.under("chai.traces", () -> {
             Assert.isTrue(traces.capacity() >= 1, "capacity must be at least 1");
             Assert.isTrue(traces.maxSize().toBytes() >= 1, "max-size must be more than zero");

@@ -1,10 +1,13 @@
 package dev.chai.autoconfigure;
 
 import dev.chai.conversation.ConversationStore;
+import dev.chai.trace.JdbcTraceRepository;
+import dev.chai.trace.TraceRepository;
 import java.util.List;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
+import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
@@ -46,6 +49,21 @@ public final class ChaiStoreAutoConfiguration {
                 properties.store().initializeSchema(),
                 List.of("chai_conversation", "chai_message", "chai_paused_run", "chai_decision"));
         return ConversationStore.jdbc(database, settings);
+    }
+
+    @Bean
+    @ConditionalOnMissingBean(TraceRepository.class)
+    @ConditionalOnBooleanProperty("chai.store.traces")
+    @DependsOnDatabaseInitialization
+    JdbcTraceRepository chaiJdbcTraceRepository(
+            ChaiProperties properties, @Nullable DataSource dataSource, ApplicationContext context) {
+        StoreProperties store = properties.store();
+        ConversationStore.Settings settings = store.settings();
+        TraceRepository local = ChaiAutoConfiguration.inMemory(properties.traces());
+        DataSource database = required(dataSource, context);
+        StoreSchema.prepare(database, store.initializeSchema(), List.of("chai_trace", "chai_late_entry"));
+        return Settings.under(
+                "chai.store", () -> new JdbcTraceRepository(database, settings, store.traceRetention(), local));
     }
 
     private static DataSource required(@Nullable DataSource dataSource, ApplicationContext context) {

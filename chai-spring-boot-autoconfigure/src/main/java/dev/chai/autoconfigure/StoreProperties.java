@@ -16,6 +16,8 @@ import org.springframework.util.unit.DataSize;
  * @param claimTimeout How long a conversation stays busy after its run's process has died.
  * @param threads Most operations, and so database connections, at once.
  * @param initializeSchema When to create the tables at start-up.
+ * @param traces Whether finished traces are stored too, so that any instance finds any run. Needs type jdbc.
+ * @param traceRetention How long a stored trace is kept.
  */
 public record StoreProperties(
         @Nullable Type type,
@@ -23,7 +25,17 @@ public record StoreProperties(
         @DefaultValue("10s") Duration timeout,
         @DefaultValue("30s") Duration claimTimeout,
         @DefaultValue("4") int threads,
-        @DefaultValue("embedded") Initialization initializeSchema) {
+        @DefaultValue("embedded") Initialization initializeSchema,
+        @DefaultValue("false") boolean traces,
+        @DefaultValue("14d") Duration traceRetention) {
+
+    public StoreProperties {
+        if (traces && type != Type.JDBC) {
+            throw new ChaiConfigurationException(
+                    "chai.store.traces is true, but traces can be stored only in a database.",
+                    "Set chai.store.type to jdbc, or remove chai.store.traces.");
+        }
+    }
 
     /** The kinds of store. */
     public enum Type {

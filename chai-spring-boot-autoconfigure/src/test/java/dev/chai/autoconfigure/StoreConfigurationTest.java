@@ -53,10 +53,10 @@ class StoreConfigurationTest extends ContextTest {
 
     @Test
     void comesAfterTheApplicationsScriptsAndClosesBeforeTheDatabase() {
-        withDatabase("type: jdbc, initialize-schema: never")
+        withDatabase("type: jdbc, traces: true, initialize-schema: never")
                 .withPropertyValues("spring.sql.init.schema-locations=classpath:" + ConversationStore.SCHEMA)
                 .run(context -> assertThat(context.getBeanFactory().getDependentBeans("dataSource"))
-                        .contains("chaiJdbcStore"));
+                        .contains("chaiJdbcStore", "chaiJdbcTraceRepository"));
     }
 
     @Test
@@ -71,6 +71,9 @@ class StoreConfigurationTest extends ContextTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             type: jdbc, initialize-schema: never | chai_conversation is missing | initialize-schema to always
+            type: memory, traces: true           | chai.store.traces            | type to jdbc
+            traces: true                         | chai.store.traces            | type to jdbc
+            type: jdbc, traces: true, trace-retention: 0 | chai.store           | trace-retention
             type: redis                          | chai.store.type              | memory, jdbc
             type: memory, max-size: 0            | chai.store                   | max-size
             type: jdbc, threads: 0               | chai.store                   | threads

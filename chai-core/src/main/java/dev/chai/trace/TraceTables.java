@@ -1,0 +1,175 @@
+package dev.chai.trace;
+
+import dev.chai.conversation.StoreException;
+import dev.chai.conversation.StoredJson;
+import java.time.Duration;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import javax.sql.DataSource;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.jdbc.core.JdbcTemplate;
+import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.transaction.support.TransactionTemplate;
+
+/** The trace tables of {@code schema.sql}, in SQL that PostgreSQL and H2 share. Every method blocks. */
+final class TraceTables {
+
+    private static final Logger log = LoggerFactory.getLogger(JdbcTraceRepository.class);
+
+    private static final int MAX_PARTS = 128;
+    private static final int MAX_LATE_ENTRIES = 1000;
+    private static final int PURGED_AT_ONCE = 1000;
+
+    sealed interface Row {
+        String runId();
+    }
+
+    record Part(RunTrace trace) implements Row {
+        @Override
+        public String runId() {
+            return trace.summary().runId();
+        }
+    }
+
+    record Late(String runId, String id, Map<String, Object> entry) implements Row {}
+
+    private record StoredEntries(List<Map<String, Object>> entries) {}
+
+    private final JdbcTemplate batches;
+    private final JdbcClient jdbc;
+    private final TransactionTemplate transactions;
+
+    TraceTables(DataSource dataSource, Duration timeout) {
+        batches = new JdbcTemplate(dataSource);
+        batches.setQueryTimeout((int) Math.min(Integer.MAX_VALUE, timeout.toSeconds() + 1));
+        jdbc = JdbcClient.create(batches);
+        transactions = new TransactionTemplate(new DataSourceTransactionManager(dataSource));
+    }
+
+    /** Replaces rows that are there, so a batch whose commit was not confirmed can be written again. */
+    void write(List<Row> rows, long now) {
+        List<@Nullable Object[]> parts = new ArrayList<>();
+        List<@Nullable Object[]> late = new ArrayList<>();
+        for (Row row : rows) {
+            if (row instanceof Part part) {
+                RunSummary run = part.trace.summary();
+                parts.add(new @Nullable Object[] {
+                    run.runId(),
+                    run.resumes(),
+                    run.agent(),
+                    run.conversationId(),
+                    run.status().key(),
+                    run.startedAt().toEpochMilli(),
+                    now,
+                    StoredJson.write(run),
+                    StoredJson.write(new StoredEntries(part.trace.entries()))
+                });
+            } else if (row instanceof Late entry) {
+                late.add(new @Nullable Object[] {
+                    entry.runId, entry.id, now, StoredJson.write(new StoredEntries(List.of(entry.entry)))
+                });
+            }
+        }
+        transactions.executeWithoutResult(status -> {
+            replace(
+                    "chai_trace",
+                    "resume_no",
+                    "agent, conversation_id, status, started_at, stored_at, summary, entries",
+                    parts);
+            replace("chai_late_entry", "entry_id", "stored_at, body", late);
+        });
+    }
+
+    /** A run's latest parts and its late entries. */
+    List<Row> read(String runId) {
+        List<Row> rows = new ArrayList<>();
+        jdbc.sql("select summary, entries from chai_trace where run_id = ? order by resume_no desc limit ?")
+                .params(runId, MAX_PARTS)
+                .query(row -> {
+                    rows.add(new Part(new RunTrace(
+                            StoredJson.read(row.getString(1), RunSummary.class), entries(row.getString(2)))));
+                });
+        jdbc.sql("select entry_id, body from chai_late_entry where run_id = ? limit ?")
+                .params(runId, MAX_LATE_ENTRIES)
+                .query(row -> {
+                    rows.add(new Late(
+                            runId, row.getString(1), entries(row.getString(2)).get(0)));
+                });
+        return rows;
+    }
+
+    /** The summaries of each part of the runs whose latest part matches, and of some other runs. */
+    List<RunSummary> summaries(TraceQuery query, Collection<String> otherRunIds) {
+        StringBuilder select = new StringBuilder("select run_id from chai_trace t where not exists"
+                + " (select 1 from chai_trace later where later.run_id = t.run_id and later.resume_no > t.resume_no)");
+        List<Object> values = new ArrayList<>();
+        new Fields()
+                .with("agent", query.agent())
+                .with("status", query.status() == null ? null : query.status().key())
+                .with("conversation_id", query.conversationId())
+                .forEach((column, value) -> {
+                    select.append(" and ").append(column).append(" = ?");
+                    values.add(value);
+                });
+        List<String> runIds = new ArrayList<>(otherRunIds);
+        runIds.addAll(jdbc.sql(select + " order by started_at desc limit ?")
+                .params(values)
+                .param(query.limit())
+                .query((row, n) -> Objects.requireNonNull(row.getString(1)))
+                .list());
+        List<RunSummary> summaries = new ArrayList<>();
+        jdbc.sql("select run_id, summary from chai_trace where run_id = any(?)")
+                .param(runIds.toArray(String[]::new))
+                .query(row -> {
+                    try {
+                        summaries.add(StoredJson.read(row.getString(2), RunSummary.class));
+                    } catch (StoreException e) {
+                        log.warn("Run {} is left out of a list: {}", row.getString(1), e.getMessage());
+                    }
+                });
+        return summaries;
+    }
+
+    /** Deletes some of the runs that have stored no part since {@code time}, and says whether there may be more. */
+    boolean purge(long time) {
+        String recent = "select 1 from chai_trace recent where recent.run_id = t.run_id and recent.stored_at >= :time";
+        // A run starts before it is stored, and only its start has an index.
+        return Boolean.TRUE.equals(transactions.execute(status ->
+                purge("chai_trace", "started_at", recent, time) + purge("chai_late_entry", "stored_at", recent, time)
+                        >= PURGED_AT_ONCE));
+    }
+
+    private int purge(String table, String column, String recent, long time) {
+        List<String> runIds = jdbc.sql("select run_id from " + table + " t where " + column
+                        + " < :time and not exists (" + recent + ") order by " + column + " limit " + PURGED_AT_ONCE)
+                .param("time", time)
+                .query((row, n) -> Objects.requireNonNull(row.getString(1)))
+                .list();
+        return jdbc.sql("delete from " + table + " where run_id = any(?)")
+                .param(runIds.toArray(String[]::new))
+                .update();
+    }
+
+    @SuppressWarnings("NullAway") // Spring's signature does not say that a value may be null.
+    private void replace(String table, String key, String columns, List<@Nullable Object[]> rows) {
+        if (!rows.isEmpty()) {
+            batches.batchUpdate(
+                    "delete from " + table + " where run_id = ? and " + key + " = ?",
+                    rows.stream().map(row -> new Object[] {row[0], row[1]}).toList());
+            batches.batchUpdate(
+                    "insert into " + table + " (run_id, " + key + ", " + columns + ") values (?"
+                            + ", ?".repeat(rows.get(0).length - 1) + ")",
+                    rows);
+        }
+    }
+
+    private static List<Map<String, Object>> entries(String stored) {
+        return StoredJson.read(stored, StoredEntries.class).entries;
+    }
+}
