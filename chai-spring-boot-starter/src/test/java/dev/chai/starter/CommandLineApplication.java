@@ -1,6 +1,7 @@
 package dev.chai.starter;
 
 import dev.chai.agent.Agent;
+import dev.chai.agent.RunRequest;
 import dev.chai.tool.ChaiTool;
 import org.springframework.beans.factory.annotation.Qualifier;
 import org.springframework.boot.CommandLineRunner;
@@ -19,8 +20,9 @@ public class CommandLineApplication {
 
     @Bean
     CommandLineRunner ask(@Qualifier("order-desk") Agent agent) {
-        return args ->
-                System.out.println("Answer: " + agent.generate("Where is 42?").text());
+        return args -> System.out.println("Answer: "
+                + agent.generate(RunRequest.of("Where is 42?").conversation("c"))
+                        .text());
     }
 
     @Component

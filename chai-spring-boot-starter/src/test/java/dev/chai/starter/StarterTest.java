@@ -41,6 +41,7 @@ class StarterTest {
                 "--spring.main.banner-mode=off",
                 "--chai.agent.model=fake:m",
                 "--chai.agents.order-desk.tools=lookup",
+                "--chai.store.type=memory",
                 "--chai.agents.other.max-steps=1",
                 "--chai.providers.fake.base-url=" + fake.baseUrl()
             };
