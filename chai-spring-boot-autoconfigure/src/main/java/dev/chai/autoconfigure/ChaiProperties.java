@@ -16,6 +16,7 @@ import org.springframework.util.unit.DataSize;
  * @param agents Agents by bean name. Each has only the tools that it lists.
  * @param providers Model providers by name. openai, anthropic and google are built in.
  * @param store Where conversations and paused runs are kept.
+ * @param mcp Servers of the Model Context Protocol.
  * @param tools The threads on which tools run.
  * @param traces The traces of recent runs.
  */
@@ -25,12 +26,24 @@ public record ChaiProperties(
         @DefaultValue Map<String, AgentProperties> agents,
         @DefaultValue Map<String, ProviderProperties> providers,
         @DefaultValue @NestedConfigurationProperty StoreProperties store,
+        @DefaultValue Mcp mcp,
         @DefaultValue Tools tools,
         @DefaultValue Traces traces) {
 
     public ChaiProperties {
         agents = distinct(agents);
         providers = distinct(providers);
+    }
+
+    /**
+     * The MCP servers whose tools agents can use.
+     *
+     * @param servers MCP servers by name.
+     */
+    public record Mcp(@DefaultValue Map<String, McpServerProperties> servers) {
+        public Mcp {
+            servers = distinct(servers);
+        }
     }
 
     /**

@@ -12,6 +12,7 @@ import java.util.Map;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.SpringProxy;
 import org.springframework.aop.framework.AopProxyUtils;
@@ -45,7 +46,7 @@ final class ToolDiscovery implements SmartInitializingSingleton {
     private final ConfigurableListableBeanFactory beans;
     private final boolean lazyByDefault;
     private final Map<BeanType, List<Tool>> scanned = new ConcurrentHashMap<>();
-    private final Map<String, Tool> toolBeans = new ConcurrentHashMap<>();
+    private final Map<String, List<Tool>> toolBeans = new ConcurrentHashMap<>();
     private final Map<Setting<List<String>>, List<Tool>> selected = new ConcurrentHashMap<>();
 
     ToolDiscovery(ConfigurableListableBeanFactory beans, boolean lazyByDefault) {
@@ -115,7 +116,7 @@ final class ToolDiscovery implements SmartInitializingSingleton {
             for (Tool tool : toolsOf(bean)) {
                 String name = tool.spec().name();
                 String other = owners.putIfAbsent(name, bean);
-                if (other != null) {
+                if (other != null && !tool.equals(tools.get(name))) {
                     throw new ChaiConfigurationException(
                             "The beans \"" + other + "\" and \"" + bean + "\" both have a tool named \"" + name + "\".",
                             "Rename one, for example with @ChaiTool(name = \"...\").");
@@ -131,10 +132,25 @@ final class ToolDiscovery implements SmartInitializingSingleton {
         if (type == null) {
             return List.of();
         }
-        if (Tool.class.isAssignableFrom(type.exposed)) {
-            Tool tool = beans.containsSingleton(bean) ? beans.getBean(bean, Tool.class) : toolBeans.get(bean);
-            return tool == null ? List.of() : List.of(tool);
+        if (!ToolHolders.isHolder(type.exposed)) {
+            return methodsOf(type);
         }
+        List<Tool> held = beans.containsSingleton(bean) ? heldBy(bean) : toolBeans.getOrDefault(bean, List.of());
+        return Stream.concat(held.stream(), methodsOf(type).stream()).toList();
+    }
+
+    /** Asks each bean once, since a provider may go to the network for its answer. */
+    private List<Tool> heldBy(String bean) {
+        List<Tool> tools = toolBeans.get(bean);
+        if (tools == null) {
+            Object holder = beans.getBean(bean);
+            tools = usable(bean, () -> ToolHolders.toolsOf(holder));
+            toolBeans.put(bean, tools);
+        }
+        return tools;
+    }
+
+    private List<Tool> methodsOf(BeanType type) {
         if (type.declaring.getName().startsWith("org.springframework.") && !Proxy.isProxyClass(type.exposed)) {
             return List.of();
         }
@@ -148,18 +164,24 @@ final class ToolDiscovery implements SmartInitializingSingleton {
 
     private List<Tool> declaredBy(BeanType type) {
         try {
-            return Tools.from(type.declaring, type.exposed, new BeanReference(beans, type.name), beans);
-        } catch (IllegalArgumentException e) {
-            throw new ChaiConfigurationException(
-                    "The bean \"" + type.name + "\" has a tool that cannot be used.",
-                    String.valueOf(e.getMessage()),
-                    e);
+            return usable(
+                    type.name,
+                    () -> Tools.from(type.declaring, type.exposed, new BeanReference(beans, type.name), beans));
         } catch (IllegalStateException e) {
             // A library's bean may have methods that name classes which the application does not have.
             if (e.getCause() instanceof LinkageError) {
                 return List.of();
             }
             throw e;
+        }
+    }
+
+    private static List<Tool> usable(String bean, Supplier<List<Tool>> tools) {
+        try {
+            return tools.get();
+        } catch (IllegalArgumentException e) {
+            throw new ChaiConfigurationException(
+                    "The bean \"" + bean + "\" has a tool that cannot be used.", String.valueOf(e.getMessage()), e);
         }
     }
 
@@ -188,7 +210,7 @@ final class ToolDiscovery implements SmartInitializingSingleton {
         return new BeanType(bean, declaring, exposed);
     }
 
-    /** Creates the {@code Tool} beans, and the beans whose class is hidden behind a {@code @Bean} method's type. */
+    /** Creates the beans that hold tools, and the beans whose class is hidden behind a {@code @Bean} method's type. */
     private void createOpaqueBeans(List<BeanCreationException> cycles) {
         for (String bean : beans.getBeanDefinitionNames()) {
             BeanType type = beans.getBeanDefinition(bean).isAbstract() ? null : typeOf(bean);
@@ -196,8 +218,8 @@ final class ToolDiscovery implements SmartInitializingSingleton {
                 continue;
             }
             try {
-                if (Tool.class.isAssignableFrom(type.exposed)) {
-                    toolBeans.putIfAbsent(bean, beans.getBean(bean, Tool.class));
+                if (ToolHolders.isHolder(type.exposed)) {
+                    heldBy(bean);
                 } else if (mayHideTools(type)) {
                     beans.getBean(bean);
                 }

@@ -1,6 +1,7 @@
 package dev.chai.starter;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.chai.test.FakeProvider;
 import dev.chai.test.Reply;
@@ -14,6 +15,7 @@ import java.util.stream.Stream;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.springframework.boot.SpringApplication;
 import org.springframework.boot.SpringApplicationAotProcessor;
 import org.springframework.boot.WebApplicationType;
 import org.springframework.context.aot.AbstractAotProcessor.Settings;
@@ -49,6 +51,40 @@ class StarterTest {
 
             assertThat(run("-Dspring.aot.enabled=true", properties)).contains("Answer: order 42 has shipped");
         }
+    }
+
+    @Test
+    void runsAToolWithNoneOfTheOptionalLibraries() throws Exception {
+        assertThat(CLASS_PATH.split(File.pathSeparator))
+                .extracting(entry -> Path.of(entry).getFileName().toString())
+                .anyMatch(jar -> jar.startsWith("spring-webflux"))
+                .noneMatch(jar -> jar.matches(
+                        "(mcp|spring-ai|spring-jdbc|spring-tx|spring-security|jakarta.validation|hibernate-validator"
+                                + "|spring-boot-actuator|spring-boot-health|micrometer-tracing|opentelemetry)-.*"));
+        try (FakeProvider fake = FakeProvider.start()) {
+            fake.script(Reply.toolCall("lookup", "{\"id\":\"42\"}"), Reply.text("soon"));
+
+            assertThat(run(
+                            "-Dspring.main.banner-mode=off",
+                            "--chai.agent.model=fake:m",
+                            "--chai.agents.order-desk.tools=*",
+                            "--chai.providers.fake.base-url=" + fake.baseUrl()))
+                    .contains("Answer: soon");
+            assertThat(fake.awaitRequest(1).toolResults().get(0).content()).isEqualTo("order 42 has shipped");
+        }
+    }
+
+    @Test
+    void namesTheLibraryThatAnMcpServerNeeds() {
+        SpringApplication application = new SpringApplication(CommandLineApplication.class);
+
+        assertThatThrownBy(() -> application.run(
+                        "--spring.main.banner-mode=off",
+                        "--spring.main.lazy-initialization=true",
+                        "--logging.level.root=off",
+                        "--chai.mcp.servers.files.command=files"))
+                .rootCause()
+                .hasMessageContainingAll("chai.mcp.servers", "io.modelcontextprotocol.sdk:mcp");
     }
 
     @Test

@@ -1,0 +1,51 @@
+package dev.chai.mcp;
+
+import io.modelcontextprotocol.json.McpJsonMapper;
+import io.modelcontextprotocol.json.jackson3.JacksonMcpJsonMapper;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
+import io.modelcontextprotocol.modern.client.transport.McpTransportRequest;
+import java.util.Map;
+import reactor.core.publisher.Mono;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.json.JsonMapper;
+
+/**
+ * Carries messages of either protocol generation to one server. The SDK's own transports each speak only one: the older
+ * ones cannot cancel a request or fail it when the server dies, and the newer ones cannot shake hands or answer a ping.
+ */
+interface Channel {
+
+    int MAX_MESSAGE_SIZE = 16 << 20;
+
+    JsonMapper MAPPER = JsonMapper.builder()
+            .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+            .build();
+
+    McpJsonMapper JSON = new JacksonMcpJsonMapper(MAPPER);
+
+    /** Sends a request once, with no time limit. Cancelling tells the server. */
+    Mono<JSONRPCResponse> request(McpTransportRequest request);
+
+    /** Sends a message that gets no answer. */
+    Mono<Void> send(JSONRPCMessage message);
+
+    /** False if the server may have gone, or may have forgotten this client. */
+    boolean isTrusted();
+
+    /** Completes when nothing is left of the connection. It never fails, and may be called again. */
+    Mono<Void> close();
+
+    static JSONRPCNotification cancellation(JSONRPCRequest request) {
+        return new JSONRPCNotification("notifications/cancelled", Map.of("requestId", request.id()));
+    }
+
+    /** Chai offers a server no capabilities, so a ping is all that it may ask. */
+    static JSONRPCResponse answer(JSONRPCRequest request) {
+        return request.method().equals("ping")
+                ? JSONRPCResponse.result(request.id(), Map.of())
+                : JSONRPCResponse.error(request.id(), new JSONRPCResponse.JSONRPCError(-32601, "Method not found"));
+    }
+}

@@ -1,0 +1,95 @@
+package dev.chai.mcp;
+
+import io.modelcontextprotocol.modern.client.McpAsyncClient;
+import java.io.IOException;
+import java.time.Duration;
+import java.util.concurrent.Callable;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
+
+/** Keeps one session with a server, and replaces it when a call finds it dead. */
+final class Connection {
+
+    private final Callable<Channel> opener;
+    private final Duration timeout;
+
+    // Guarded by this, so that calls which race share one attempt, and no process starts after close().
+    private @Nullable CompletableFuture<Session> attempt;
+    private boolean closed;
+
+    // Starting a process blocks, so it has a lock of its own, which no event loop takes.
+    private final Object opening = new Object();
+    private volatile @Nullable Channel channel;
+
+    Connection(Callable<Channel> opener, Duration timeout) {
+        this.opener = opener;
+        this.timeout = timeout;
+    }
+
+    /** A caller that gives up leaves the attempt to the others. */
+    Mono<McpAsyncClient> client() {
+        return Mono.fromFuture(this::attempt, true).map(session -> session.client);
+    }
+
+    <T> Mono<T> inTime(Mono<T> step) {
+        return step.timeout(
+                timeout, Mono.error(() -> new IOException("it did not answer within " + timeout.toMillis() + "ms")));
+    }
+
+    void close() {
+        synchronized (this) {
+            closed = true;
+        }
+        synchronized (opening) {
+            closeChannel().block();
+        }
+    }
+
+    private synchronized CompletableFuture<Session> attempt() {
+        if (closed) {
+            return CompletableFuture.failedFuture(new IOException("the connection was closed"));
+        }
+        if (attempt == null || attempt.isCompletedExceptionally()) {
+            attempt = start(connect());
+        } else if (attempt.isDone() && !attempt.join().channel.isTrusted()) {
+            attempt = start(inTime(attempt.join().confirm()).switchIfEmpty(connect()));
+        }
+        return attempt;
+    }
+
+    private static CompletableFuture<Session> start(Mono<Session> session) {
+        CompletableFuture<Session> started = new CompletableFuture<>();
+        session.subscribe(started::complete, started::completeExceptionally);
+        return started;
+    }
+
+    private Mono<Session> connect() {
+        return Mono.fromCallable(this::replaceChannel)
+                .subscribeOn(Schedulers.boundedElastic())
+                .flatMap(opened -> inTime(Session.open(opened))
+                        .doOnError(error -> opened.close().subscribe()));
+    }
+
+    private Channel replaceChannel() throws Exception {
+        synchronized (opening) {
+            // The old process may hold a lock or a port that the new one needs.
+            closeChannel().block();
+            synchronized (this) {
+                if (closed) {
+                    throw new IOException("the connection was closed");
+                }
+            }
+            Channel opened = opener.call();
+            channel = opened;
+            return opened;
+        }
+    }
+
+    private Mono<Void> closeChannel() {
+        Channel last = channel;
+        channel = null;
+        return last == null ? Mono.empty() : last.close();
+    }
+}

@@ -1,0 +1,71 @@
+package dev.chai.mcp;
+
+import io.modelcontextprotocol.modern.McpSchema;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/** Turns a server's result into the text that the model gets. */
+final class Results {
+
+    private Results() {}
+
+    /** Runs before the SDK binds a result, since that refuses a whole result for one kind of content it does not know. */
+    static Map<Object, Object> withTextOnly(Map<?, ?> result) {
+        Map<Object, Object> copy = new LinkedHashMap<>(result);
+        List<?> content = result.get("content") instanceof List<?> list ? list : List.of();
+        copy.put(
+                "content",
+                content.stream()
+                        .map(item -> Map.of("type", "text", "text", describe(Channel.MAPPER.valueToTree(item))))
+                        .toList());
+        return copy;
+    }
+
+    static String text(McpSchema.CallToolResult result) {
+        List<String> texts = new ArrayList<>();
+        result.content().forEach(item -> texts.add(((McpSchema.TextContent) item).text()));
+        if (result.structuredContent() != null) {
+            // Servers are asked to repeat it as text, but some give only a summary.
+            String json = Channel.MAPPER.writeValueAsString(result.structuredContent());
+            JsonNode value = Channel.MAPPER.readTree(json);
+            if (texts.stream().noneMatch(text -> says(text, value))) {
+                texts.add(json);
+            }
+        }
+        return String.join("\n", texts);
+    }
+
+    private static boolean says(String text, JsonNode value) {
+        // Many servers wrap a plain result in an object of one property.
+        JsonNode only = value.size() == 1 ? value.iterator().next() : value;
+        try {
+            return (only.isString() && only.asString().equals(text))
+                    || List.of(value, only).contains(Channel.MAPPER.readTree(text));
+        } catch (JacksonException e) {
+            return false;
+        }
+    }
+
+    private static String describe(JsonNode item) {
+        String type = item.path("type").asString("unknown");
+        JsonNode body = item.has("resource") ? item.get("resource") : item;
+        String text = body.path("text").asString("");
+        if (type.equals("text")) {
+            return text;
+        }
+        String label = Stream.of("name", "uri", "mimeType", "description")
+                .filter(body::hasNonNull)
+                .map(key -> ", " + body.get(key).asString(""))
+                .collect(Collectors.joining("", "[" + type, ""));
+        if (body.has("text")) {
+            return label + "]\n" + text;
+        }
+        return label + (type.equals("resource_link") ? "]" : ": not shown, since only text can be passed on]");
+    }
+}

@@ -1,0 +1,113 @@
+package dev.chai.mcp;
+
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
+import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
+import io.modelcontextprotocol.modern.McpException;
+import io.modelcontextprotocol.modern.McpSchema;
+import io.modelcontextprotocol.modern.client.McpAsyncClient;
+import io.modelcontextprotocol.modern.client.McpClient;
+import io.modelcontextprotocol.modern.client.transport.McpClientTransport;
+import io.modelcontextprotocol.modern.client.transport.McpTransportRequest;
+import java.io.IOException;
+import java.util.LinkedHashMap;
+import java.util.Map;
+import java.util.UUID;
+import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+
+/**
+ * One connection, on which the SDK's newer client talks to a server of either generation. For tools, the older one
+ * differs only in its handshake and in what each request says about the client.
+ */
+final class Session implements McpClientTransport {
+
+    static final String HANDSHAKE_ID = "handshake";
+
+    private static final String FIRST_NEWER = "2026-07-28";
+    private static final String LAST_OLDER = "2025-11-25";
+    private static final McpSchema.Implementation CHAI =
+            new McpSchema.Implementation("chai", null, "0.1", null, null, null);
+
+    final Channel channel;
+    final McpAsyncClient client;
+    private final boolean older;
+
+    private Session(Channel channel, boolean older) {
+        this.channel = channel;
+        this.older = older;
+        this.client =
+                McpClient.async(this).jsonMapper(Channel.JSON).clientInfo(CHAI).build();
+    }
+
+    /** The older handshake goes first: a newer server refuses it cleanly, but an older one may exit on anything else. */
+    static Mono<Session> open(Channel channel) {
+        Map<String, Object> hello = Map.of("protocolVersion", LAST_OLDER, "capabilities", Map.of(), "clientInfo", CHAI);
+        return ask(channel, new JSONRPCRequest("initialize", HANDSHAKE_ID, hello))
+                .flatMap(result -> channel.send(new JSONRPCNotification("notifications/initialized")))
+                .then(Mono.fromSupplier(() -> new Session(channel, true)))
+                .onErrorResume(Session::isRefusal, refusal -> {
+                    Session newer = new Session(channel, false);
+                    return newer.client
+                            .discover()
+                            .thenReturn(newer)
+                            .onErrorMap(second -> new IOException("to initialize, " + refusal.getMessage()
+                                    + "; to server/discover, " + second.getMessage()));
+                });
+    }
+
+    static boolean isOlder(String version) {
+        return version.compareTo(FIRST_NEWER) < 0;
+    }
+
+    /** This session, if the server still knows it. Keeping it keeps the server's state and other calls in flight. */
+    Mono<Session> confirm() {
+        if (channel instanceof StdioChannel) {
+            return Mono.empty();
+        }
+        return ask(channel, new JSONRPCRequest("ping", UUID.randomUUID().toString()))
+                .thenReturn(this)
+                .onErrorReturn(McpException.class, this)
+                .onErrorComplete();
+    }
+
+    @Override
+    public boolean mirrorsToolParams() {
+        return !older && channel instanceof HttpChannel;
+    }
+
+    /** The SDK leaves its own timeout to the transport, so here there is none. */
+    @Override
+    public Flux<JSONRPCMessage> exchange(McpTransportRequest request) {
+        return channel.request(older ? forOlder(request) : request)
+                .<JSONRPCMessage>map(response -> response.result() instanceof Map<?, ?> result
+                                && request.method().equals("tools/call")
+                        ? JSONRPCResponse.result(response.id(), Results.withTextOnly(result))
+                        : response)
+                .flux();
+    }
+
+    private static McpTransportRequest forOlder(McpTransportRequest request) {
+        Map<Object, Object> params =
+                new LinkedHashMap<>((Map<?, ?>) request.message().params());
+        params.remove("_meta");
+        JSONRPCRequest message =
+                new JSONRPCRequest(request.method(), request.message().id(), params);
+        return McpTransportRequest.builder(message, LAST_OLDER)
+                .name(request.name())
+                .build();
+    }
+
+    private static Mono<Object> ask(Channel channel, JSONRPCRequest message) {
+        return channel.request(McpTransportRequest.builder(message, LAST_OLDER).build())
+                .flatMap(response -> response.error() == null
+                        ? Mono.justOrEmpty(response.result())
+                        : Mono.error(new McpException(response.error())));
+    }
+
+    private static boolean isRefusal(Throwable error) {
+        return error instanceof McpException
+                || (error instanceof HttpChannel.Refusal http && (http.status == 400 || http.status == 404));
+    }
+}

@@ -1,0 +1,79 @@
+package dev.chai.springai;
+
+import dev.chai.model.ToolSpec;
+import dev.chai.tool.Tool;
+import dev.chai.tool.ToolContext;
+import dev.chai.tool.ToolException;
+import dev.chai.tool.ToolPolicy;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.ai.tool.ToolCallback;
+import org.springframework.ai.tool.definition.ToolDefinition;
+import org.springframework.ai.tool.execution.ToolExecutionException;
+import org.springframework.ai.tool.function.FunctionToolCallback;
+import org.springframework.ai.tool.method.MethodToolCallback;
+import org.springframework.core.NestedExceptionUtils;
+
+/** Calls a Spring AI callback on a tool thread. */
+record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, Arguments arguments) implements Tool {
+
+    private static final Logger log = LoggerFactory.getLogger(SpringAiTools.class);
+
+    static CallbackTool of(ToolCallback callback, ToolPolicy policy) {
+        ToolDefinition definition = callback.getToolDefinition();
+        ToolSpec spec = new ToolSpec(definition.name(), definition.description(), definition.inputSchema());
+        if (callback.getToolMetadata().returnDirect()) {
+            log.warn("Tool \"{}\" sets returnDirect, but its result will go to the model like any other", spec.name());
+        }
+        return new CallbackTool(callback, spec, policy, Arguments.of(spec.inputSchema()));
+    }
+
+    @Override
+    public void check(String json) {
+        arguments.checked(json);
+    }
+
+    @Override
+    public String call(String json, ToolContext context) throws Exception {
+        String input = arguments.checked(json);
+        // Never empty: Spring AI refuses to give an empty context to a method that takes one.
+        Map<String, Object> values = new HashMap<>(context.values());
+        values.put("chai.runId", context.runId());
+        values.put("chai.idempotencyKey", context.idempotencyKey());
+        try {
+            return callback.call(input, new org.springframework.ai.chat.model.ToolContext(values));
+        } catch (RuntimeException e) {
+            if (cameFromBinding(e)) {
+                String reason = String.valueOf(
+                        NestedExceptionUtils.getMostSpecificCause(e).getMessage());
+                throw Arguments.invalid(reason.lines().findFirst().orElse(""));
+            }
+            throw e instanceof ToolExecutionException && e.getCause() instanceof Exception cause ? cause : e;
+        }
+    }
+
+    @Override
+    public String toString() {
+        return "Spring AI's " + callback.getClass().getSimpleName() + " \"" + spec.name() + "\"";
+    }
+
+    /**
+     * Spring AI throws the same types for a bad argument as for a tool's own failure, whose message the model must not
+     * see. Only the place tells them apart.
+     */
+    private static boolean cameFromBinding(RuntimeException error) {
+        if (error instanceof ToolException) {
+            return false;
+        }
+        List<String> frames = Arrays.stream(error.getStackTrace())
+                .map(frame -> frame.getClassName() + "." + frame.getMethodName())
+                .toList();
+        int call = frames.indexOf(FunctionToolCallback.class.getName() + ".call");
+        return frames.indexOf(MethodToolCallback.class.getName() + ".buildTypedArgument") == 0
+                || (call > 0 && frames.get(call - 1).endsWith(".fromJson"));
+    }
+}

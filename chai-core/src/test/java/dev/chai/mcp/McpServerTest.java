@@ -1,0 +1,252 @@
+package dev.chai.mcp;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
+
+import dev.chai.Rig;
+import dev.chai.test.Reply;
+import dev.chai.tool.Tool;
+import java.io.IOException;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.List;
+import java.util.Objects;
+import org.jspecify.annotations.Nullable;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
+import reactor.core.publisher.Mono;
+import reactor.netty.DisposableServer;
+import tools.jackson.databind.json.JsonMapper;
+
+class McpServerTest extends McpFixture {
+
+    static final String SECRET = "s3cret-t0ken";
+
+    enum Kind {
+        OLDER_STDIO,
+        NEWER_STDIO,
+        OLDER_HTTP,
+        NEWER_HTTP
+    }
+
+    @TempDir
+    Path folder;
+
+    private @Nullable ScriptedServer scripted;
+
+    @ParameterizedTest
+    @EnumSource
+    void listsEveryPageAndCallsExactly(Kind kind) throws Exception {
+        McpServer server = connect(server(kind));
+        String arguments = "{\"amount\":0.12345678901234567890123,\"none\":null,\"list\":[null]}";
+
+        assertThat(call(server, "s_echo", arguments)).isEqualTo(arguments);
+        assertThat(server.tools())
+                .extracting(tool -> tool.spec().name())
+                .hasSize(9)
+                .doesNotHaveDuplicates()
+                .contains("s_a_b", "s_a_b_8b8d9991");
+        assertThat(call(server, "s_a_b_8b8d9991", "")).isEqualTo("{}");
+        assertThat(saw("\"name\":\"a.b\"")).hasSize(1);
+        assertThat(saw("notifications/cancelled")).isEmpty();
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void theTimeoutCancelsTheRequest(Kind kind) throws Exception {
+        McpServer server = connect(server(kind).timeout(Duration.ofSeconds(5)));
+        var run = start(server, Reply.toolCall("s_hang", "{}"));
+        Rig.await(() -> !saw("\"hang\"").isEmpty());
+
+        rig.pass(5000);
+
+        assertThat(Rig.get(run)).containsExactly("{\"error\":\"Tool \\\"s_hang\\\" timed out after 5000ms.\"}");
+        String id =
+                JsonMapper.shared().readTree(saw("\"hang\"").get(0)).get("id").toString();
+        Rig.await(() -> saw(kind == Kind.NEWER_HTTP ? "connection closed" : "{\"requestId\":" + id + "}")
+                        .size()
+                == 1);
+        assertThat(call(server, "s_echo", "{}")).isEqualTo("{}");
+    }
+
+    @ParameterizedTest
+    @EnumSource
+    void aDeadServerFailsTheCallAndRacingCallsReconnectOnce(Kind kind) throws Exception {
+        McpServer server = connect(server(kind));
+
+        assertThat(call(server, "s_die", "{}")).contains("failed the call, which may have run");
+        if (scripted != null) {
+            scripted.session = "restarted";
+        }
+        Reply calls = Reply.toolCall("s_echo", "{}");
+        for (int i = 1; i < 20; i++) {
+            calls = calls.andToolCall("s_echo", "{}");
+        }
+
+        assertThat(Rig.get(start(server, calls))).hasSize(20).containsOnly("{}");
+        assertThat(saw("\"initialize\"")).hasSize(kind == Kind.NEWER_HTTP ? 1 : 2);
+        assertThat(saw("\"die\"")).hasSize(1);
+        assertThat(saw("\"echo\"")).hasSize(20);
+    }
+
+    @Test
+    void keepsASessionThatOutlivesAFailedCallAndEndsItOnClose() throws Exception {
+        McpServer server = connect(server(Kind.OLDER_HTTP));
+        call(server, "s_die", "{}");
+
+        assertThat(call(server, "s_echo", "{}")).isEqualTo("{}");
+        server.close();
+
+        assertThat(saw("\"initialize\"")).hasSize(1);
+        assertThat(saw("DELETE")).hasSize(1);
+        assertThat(call(server, "s_echo", "{}")).contains("was not sent", "closed");
+    }
+
+    @Test
+    void resumesAStreamThatTheServerEndedEarly() throws Exception {
+        assertThat(call(connect(server(Kind.OLDER_HTTP)), "s_echo", "{\"later\":1}"))
+                .isEqualTo("{\"later\":1}");
+        assertThat(saw("GET 7")).hasSize(1);
+        assertThat(saw("\"later\"")).hasSize(1);
+    }
+
+    @Test
+    void answersAPing() throws Exception {
+        call(connect(server(Kind.OLDER_STDIO)), "s_echo", "{\"pingFirst\":1}");
+
+        Rig.await(() -> saw("\"id\":\"there\",\"result\":{}").size() == 1);
+    }
+
+    @Test
+    void limitsCallsAcrossTheToolsOfAServer() throws Exception {
+        McpServer server = connect(server(Kind.NEWER_HTTP).maxConcurrency(1));
+        var hanging = start(server, Reply.toolCall("s_hang", "{}"));
+        Rig.await(() -> !saw("\"hang\"").isEmpty());
+        Tool echo = server.tools().stream()
+                .filter(tool -> tool.spec().name().equals("s_echo"))
+                .findFirst()
+                .orElseThrow();
+        @SuppressWarnings("NullAway") // An MCP tool does not read its context.
+        var call = (Mono<?>) echo.call("{}", null);
+
+        assertThat(call.take(Duration.ofMillis(200)).block()).isNull();
+        assertThat(saw("\"echo\"")).isEmpty();
+        var waiting = call.toFuture();
+        hanging.cancel(true);
+
+        assertThat(Rig.get(waiting)).isEqualTo("{}");
+        assertThat(saw("\"echo\"")).hasSize(1);
+    }
+
+    @Test
+    void describesAllContentAndPassesOnErrors() throws Exception {
+        McpServer server = connect(server(Kind.OLDER_HTTP));
+
+        assertThat(call(server, "s_give", """
+                {"structuredContent":{"n":1},"content":[{"type":"text","text":"grüß"},{"type":"hologram"},
+                 {"type":"audio","mimeType":"audio/wav","data":"AAAA"},{"type":"resource_link","uri":"a:b"},
+                 {"type":"resource","resource":{"uri":"a:c","text":"body"}}]}""")).isEqualTo("""
+                grüß
+                [hologram: not shown, since only text can be passed on]
+                [audio, audio/wav: not shown, since only text can be passed on]
+                [resource_link, a:b]
+                [resource, a:c]
+                body
+                {"n":1}""");
+        assertThat(call(server, "s_give", """
+                {"structuredContent":{"n":1},"content":[{"type":"text","text":"{\\"n\\": 1}"}]}""")).isEqualTo("{\"n\": 1}");
+        assertThat(call(server, "s_give", """
+                {"isError":true,"content":[{"type":"text","text":"No: s3cret-t0ken"}]}""")).isEqualTo("{\"error\":\"No: [redacted]\"}");
+        assertThat(call(server, "s_give", "[1]")).contains("JSON object");
+        assertThat(saw("\"give\"")).hasSize(3);
+    }
+
+    @Test
+    void filtersAndMarksToolsAndRefusesATypo() throws Exception {
+        McpServer.Builder builder = server(Kind.NEWER_HTTP)
+                .tools(List.of("echo", "give", "die"))
+                .excludeTools(List.of("die"))
+                .requiresApproval(List.of("give"));
+
+        assertThat(connect(builder).tools())
+                .extracting(tool -> tool.spec().name() + " " + tool.policy().requiresApproval())
+                .containsExactly("s_echo false", "s_give true");
+        assertThatThrownBy(builder.requiresApproval(List.of("giv"))::connect)
+                .hasMessageContainingAll("requires-approval", "\"giv\"", "give");
+    }
+
+    @Test
+    void saysWhyAServerCannotBeReachedWithoutItsSecrets() throws Exception {
+        assertThat(catchThrowable(server(Kind.OLDER_HTTP).header("Authorization", "Bearer wr0ng-t0ken")::connect))
+                .hasMessageContaining("HTTP 401 Bad: [redacted]")
+                .hasNoCause();
+        assertThatThrownBy(McpServer.builder("s")
+                        .command("sh", "-c", "echo bad key $KEY >&2; exit 2")
+                        .env("KEY", SECRET)::connect)
+                .hasMessageContaining("exited with status 2, after it wrote: bad key [redacted]");
+        assertThatThrownBy(McpServer.builder("s").command(folder + "/absent")::connect)
+                .hasMessageContaining("No such file");
+        try (ServerSocket silent = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
+            assertThatThrownBy(McpServer.builder("s")
+                            .url("http://127.0.0.1:" + silent.getLocalPort())
+                            .startupTimeout(Duration.ofMillis(200))::connect)
+                    .hasMessageContaining("did not answer within 200ms");
+        }
+    }
+
+    @Test
+    void endsDescendantsThatIgnoreTheEndOfInputAndSigterm() throws Exception {
+        Path pid = folder.resolve("pid");
+        String launcher = "trap '' TERM; sleep 600 & echo $! > \"$0\"; \"$@\"";
+        McpServer server = connect(McpServer.builder("s")
+                .command("sh", "-c", launcher, pid.toString(), java(), "-cp", classPath(), main(), "false", "none"));
+        long sleeper = Long.parseLong(Files.readString(pid).strip());
+        assertThat(ProcessHandle.of(sleeper).flatMap(handle -> handle.info().command()))
+                .isPresent();
+
+        server.close();
+
+        // A zombie has no command, and some containers never reap one.
+        assertThat(ProcessHandle.of(sleeper).flatMap(handle -> handle.info().command()))
+                .isEmpty();
+    }
+
+    private McpServer.Builder server(Kind kind) throws IOException {
+        Path journal = Files.createFile(folder.resolve("journal"));
+        boolean newer = kind.name().startsWith("NEWER");
+        if (kind.name().endsWith("STDIO")) {
+            return McpServer.builder("s")
+                    .command(java(), "-XX:TieredStopAtLevel=1", "-cp", classPath(), main(), "" + newer, "" + journal);
+        }
+        scripted = new ScriptedServer(newer, journal);
+        DisposableServer http = Objects.requireNonNull(scripted).listen();
+        opened.push(http::disposeNow);
+        return McpServer.builder("s")
+                .url("http://127.0.0.1:" + http.port() + "/mcp")
+                .header("Authorization", "Bearer " + SECRET);
+    }
+
+    private List<String> saw(String text) throws IOException {
+        return Files.readAllLines(folder.resolve("journal")).stream()
+                .filter(line -> line.contains(text))
+                .toList();
+    }
+
+    private static String java() {
+        return Path.of(System.getProperty("java.home"), "bin", "java").toString();
+    }
+
+    private static String classPath() {
+        return System.getProperty("java.class.path");
+    }
+
+    private static String main() {
+        return ScriptedServer.class.getName();
+    }
+}

@@ -1,0 +1,74 @@
+package dev.chai.autoconfigure;
+
+import static dev.chai.autoconfigure.Settings.ifSet;
+import static dev.chai.autoconfigure.Settings.resolved;
+
+import dev.chai.mcp.McpServer;
+import dev.chai.tool.Tool;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.springframework.util.Assert;
+
+/** The servers of {@code chai.mcp.servers}, connected. */
+final class McpServers implements AutoCloseable {
+
+    private final List<McpServer> servers = new ArrayList<>();
+
+    McpServers(Map<String, McpServerProperties> entries) {
+        if (!entries.isEmpty() && !ToolHolders.MCP) {
+            throw new ChaiConfigurationException(
+                    "chai.mcp.servers is set, but the MCP SDK is missing or too old.",
+                    "Add the dependency io.modelcontextprotocol.sdk:mcp, version 2.2.0 or later.");
+        }
+        try {
+            entries.forEach((name, properties) -> servers.add(connect(name, properties)));
+        } catch (RuntimeException e) {
+            close();
+            throw e;
+        }
+    }
+
+    List<Tool> tools() {
+        return servers.stream().flatMap(server -> server.tools().stream()).toList();
+    }
+
+    @Override
+    public void close() {
+        for (McpServer server : servers) {
+            server.close();
+        }
+    }
+
+    private static McpServer connect(String name, McpServerProperties properties) {
+        String prefix = "chai.mcp.servers." + name;
+        try {
+            return Settings.under(prefix, () -> builder(name, properties).connect());
+        } catch (IllegalStateException e) {
+            throw new ChaiConfigurationException(
+                    e.getMessage() + ".",
+                    (properties.url() == null
+                                    ? "Check that " + prefix + ".command runs with its args and env"
+                                    : "Check that the server is up, and " + prefix + ".url and its headers")
+                            + ". If it is only slow, raise " + prefix + ".startup-timeout.");
+        }
+    }
+
+    private static McpServer.Builder builder(String name, McpServerProperties properties) {
+        McpServer.Builder builder = McpServer.builder(name)
+                .excludeTools(properties.excludeTools())
+                .requiresApproval(properties.requiresApproval());
+        Assert.isTrue(properties.url() == null || properties.args().isEmpty(), "args go with command, not with url");
+        String[] args =
+                properties.args().stream().map(arg -> resolved("args", arg)).toArray(String[]::new);
+        ifSet(properties.command(), command -> builder.command(resolved("command", command), args));
+        ifSet(properties.url(), url -> builder.url(resolved("url", url)));
+        properties.env().forEach((key, value) -> builder.env(key, resolved("env." + key, value)));
+        properties.headers().forEach((key, value) -> builder.header(key, resolved("headers." + key, value)));
+        ifSet(properties.tools(), builder::tools);
+        ifSet(properties.timeout(), builder::timeout);
+        ifSet(properties.maxConcurrency(), builder::maxConcurrency);
+        ifSet(properties.startupTimeout(), builder::startupTimeout);
+        return builder;
+    }
+}
