@@ -126,7 +126,7 @@ public final class Mock {
     }
 
     private void send(Channel channel, List<ByteBuf> pieces, int index, int paceMillis) {
-        channel.writeAndFlush(pieces.get(index).duplicate(), channel.voidPromise());
+        channel.writeAndFlush(pieces.get(index).retainedDuplicate(), channel.voidPromise());
         if (index + 1 < pieces.size()) {
             loop.schedule(() -> send(channel, pieces, index + 1, paceMillis), paceMillis, TimeUnit.MILLISECONDS);
         }

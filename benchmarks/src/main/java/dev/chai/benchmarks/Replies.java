@@ -81,6 +81,6 @@ final class Replies {
 
     private static ByteBuf bytes(String text) {
         byte[] bytes = text.getBytes(UTF_8);
-        return Unpooled.unreleasableBuffer(Unpooled.directBuffer(bytes.length).writeBytes(bytes));
+        return Unpooled.directBuffer(bytes.length).writeBytes(bytes);
     }
 }

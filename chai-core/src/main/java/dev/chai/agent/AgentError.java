@@ -58,7 +58,7 @@ public final class AgentError extends RuntimeException {
         return limit;
     }
 
-    /** The text that had arrived of the latest reply. It is not an answer. */
+    /** The text that had arrived of the latest reply, up to two million characters. It is not an answer. */
     public String partialText() {
         return progress().partialText();
     }

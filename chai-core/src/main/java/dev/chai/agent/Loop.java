@@ -30,7 +30,8 @@ final class Loop<T> {
     }
 
     Mono<RunResult<T>> begin() {
-        return Mono.defer(run.journal::open).then(Mono.defer(this::guardInput)).then(steps());
+        return Mono.defer(
+                () -> run.journal.open().then(Mono.defer(this::guardInput)).then(steps()));
     }
 
     Mono<RunResult<T>> resume(List<DecidedApproval> decisions) {

@@ -13,6 +13,7 @@ import reactor.core.publisher.FluxSink;
 final class Outbox implements RunListener {
 
     private static final int JOIN_PAST = 256;
+    private static final int MAX_JOINED_CHARS = 65_536;
 
     private static final class Waiting {
         final RunEvent first;
@@ -50,7 +51,11 @@ final class Outbox implements RunListener {
     private synchronized void add(RunEvent event) {
         Waiting last = backlog.peekLast();
         String text = textOf(event);
-        if (backlog.size() < JOIN_PAST || last == null || text == null || last.first.getClass() != event.getClass()) {
+        if (backlog.size() < JOIN_PAST
+                || last == null
+                || text == null
+                || last.first.getClass() != event.getClass()
+                || (last.joined != null && last.joined.length() > MAX_JOINED_CHARS)) {
             backlog.add(new Waiting(event));
             return;
         }

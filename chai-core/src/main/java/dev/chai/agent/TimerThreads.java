@@ -1,6 +1,7 @@
 package dev.chai.agent;
 
 import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import reactor.core.scheduler.NonBlocking;
 import reactor.core.scheduler.Scheduler;
 import reactor.core.scheduler.Schedulers;
@@ -23,6 +24,8 @@ final class TimerThreads {
         var timers = new ScheduledThreadPoolExecutor(
                 Math.max(2, Runtime.getRuntime().availableProcessors()), TimerThread::new);
         timers.setRemoveOnCancelPolicy(true);
+        // A timer that is due before all others wakes a thread. With this ahead of them, the usual ones never do.
+        var unused = timers.scheduleWithFixedDelay(() -> {}, 1, 1, TimeUnit.SECONDS);
         return Schedulers.fromExecutorService(timers, "chai-timer");
     }
 }

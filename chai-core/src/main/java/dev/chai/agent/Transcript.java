@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Transcript {
 
+    /** Far past any real reply. A second copy of an endless one would not fit a small heap. */
+    private static final int MAX_PARTIAL_CHARS = 2_000_000;
+
     private final List<Message> messages;
     private final StringBuilder partialText = new StringBuilder(0);
     private @Nullable Message latestReply;
@@ -95,7 +98,8 @@ final class Transcript {
     }
 
     synchronized void addPartialText(String text) {
-        partialText.append(text);
+        int room = MAX_PARTIAL_CHARS - partialText.length();
+        partialText.append(text.length() <= room ? text : text.substring(0, room));
     }
 
     synchronized void clearPartialText() {

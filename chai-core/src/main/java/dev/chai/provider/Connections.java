@@ -9,11 +9,13 @@ import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.client.reactive.ReactorClientHttpConnector;
 import org.springframework.web.reactive.function.client.ExchangeStrategies;
 import org.springframework.web.reactive.function.client.WebClient;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.netty.http.client.HttpClient;
@@ -44,6 +46,7 @@ final class Connections {
     private final AtomicInteger inFlight = new AtomicInteger();
     private final AtomicLong refused = new AtomicLong();
     private Mono<Void> shutdown = Mono.empty();
+    private volatile @Nullable Clients started;
     private volatile boolean closed;
 
     Connections(String name, boolean secure, Settings settings) {
@@ -52,11 +55,13 @@ final class Connections {
         // Starting reads trust stores, resolver files and native libraries, which an event loop must not do.
         this.clients = Mono.fromCallable(() -> start(secure))
                 .subscribeOn(Schedulers.boundedElastic())
-                .cache(started -> FOREVER, failure -> Duration.ZERO, () -> Duration.ZERO);
+                .doOnNext(ready -> started = ready)
+                .cache(ready -> FOREVER, failure -> Duration.ZERO, () -> Duration.ZERO);
     }
 
-    Mono<Clients> clients() {
-        return clients;
+    <T> Flux<T> withClients(Function<Clients, Flux<T>> use) {
+        Clients ready = started;
+        return ready != null ? Flux.defer(() -> use.apply(ready)) : clients.flatMapMany(use);
     }
 
     /** Takes a place among the calls that run or wait, which {@link #leave} gives back. It throws if there is none. */

@@ -19,6 +19,7 @@ import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.http.HttpHeaders;
 import org.springframework.http.client.reactive.ClientHttpRequest;
 import org.springframework.web.reactive.function.client.ClientResponse;
 import org.springframework.web.reactive.function.client.WebClient;
@@ -69,29 +70,25 @@ final class Exchange {
             return Flux.error(describe(e));
         }
         return provider.connections
-                .clients()
-                .flatMapMany(clients -> {
+                .withClients(clients -> {
                     List<byte[]> body = encode.get();
                     Mono<String> credential = provider.credential;
                     return credential == null
                             ? send(clients, uri, body, null)
                             : credential.flatMapMany(token -> send(clients, uri, body, token));
                 })
-                // A failure is held back until the deltas before it have been delivered.
                 .onErrorComplete(this::hold)
-                .concatMapIterable(events -> events, READ_AHEAD)
                 .concatWith(Flux.defer(this::finish))
                 .doOnCancel(this::cancel);
     }
 
-    private Flux<List<ModelEvent>> send(
-            Connections.Clients clients, URI uri, List<byte[]> body, @Nullable String token) {
+    private Flux<ModelEvent> send(Connections.Clients clients, URI uri, List<byte[]> body, @Nullable String token) {
         if (token != null) {
             secrets = secrets.and(token);
         }
-
         return post(clients.pooled(), uri, body, token)
-                .onErrorResume(this::wasStale, failure -> post(clients.fresh(), uri, body, token));
+                .onErrorResume(
+                        failure -> wasStale(failure) ? post(clients.fresh(), uri, body, token) : Flux.error(failure));
     }
 
     /** A server may close an idle connection just as it is reused. That is no failure of the provider. */
@@ -100,31 +97,35 @@ final class Exchange {
         return !cancelled
                 && reusedConnection
                 && decoder == null
-                && !cancelled
                 && !provider.connections.closed()
                 && (failure.getCause() instanceof IOException || failure.getCause() instanceof AbortedException);
     }
 
-    private Flux<List<ModelEvent>> post(WebClient client, URI uri, List<byte[]> body, @Nullable String token) {
+    private Flux<ModelEvent> post(WebClient client, URI uri, List<byte[]> body, @Nullable String token) {
         return client.post()
                 .uri(uri)
-                .headers(headers -> {
-                    provider.headers.forEach(headers::set);
-                    if (token != null) {
-                        headers.setBearerAuth(token);
-                    }
-                })
-                .body((request, context) -> write(request, body))
+                .body((request, context) -> write(request, body, token))
                 .exchangeToFlux(this::read);
     }
 
-    private Mono<Void> write(ClientHttpRequest request, List<byte[]> body) {
+    private Mono<Void> write(ClientHttpRequest request, List<byte[]> body, @Nullable String token) {
+        // Set here, they skip two copies that WebClient would make and keep, and stay out of its exceptions.
+        // What a customizer has set wins.
+        HttpHeaders headers = request.getHeaders();
+        if (token != null && !headers.containsHeader(HttpHeaders.AUTHORIZATION)) {
+            headers.setBearerAuth(token);
+        }
+        provider.headers.forEach((name, value) -> {
+            if (!headers.containsHeader(name)) {
+                headers.set(name, value);
+            }
+        });
         Object nativeRequest = request.getNativeRequest();
         if (nativeRequest instanceof ChannelOperations<?, ?> operations) {
             watch(operations);
         }
         int length = body.stream().mapToInt(piece -> piece.length).sum();
-        request.getHeaders().setContentLength(length);
+        headers.setContentLength(length);
         return request.writeWith(Mono.fromSupplier(() -> {
             DataBuffer buffer = request.bufferFactory().allocateBuffer(length);
             body.forEach(buffer::write);
@@ -148,7 +149,7 @@ final class Exchange {
         }
     }
 
-    private Flux<List<ModelEvent>> read(ClientResponse response) {
+    private Flux<ModelEvent> read(ClientResponse response) {
         ReplyDecoder reply = new ReplyDecoder(
                 provider.protocol,
                 response.statusCode().value(),
@@ -166,8 +167,10 @@ final class Exchange {
                     return events;
                 })
                 .takeUntil(events -> reply.failed())
-                // After a cancel, WebClient would answer an error by reading the body again, and log that it cannot.
-                .onErrorResume(failure -> cancelled, failure -> Flux.never());
+                // A failure is held back until the deltas before it have been delivered. After a cancel nothing may
+                // follow, or WebClient would read the body again and log that it cannot.
+                .onErrorResume(failure -> hold(failure) && cancelled ? Flux.never() : Flux.empty())
+                .concatMapIterable(events -> events, READ_AHEAD);
     }
 
     private boolean hold(Throwable failure) {

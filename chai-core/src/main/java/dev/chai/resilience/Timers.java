@@ -2,6 +2,7 @@ package dev.chai.resilience;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import static reactor.core.publisher.FluxSink.OverflowStrategy.IGNORE;
 
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
@@ -20,7 +21,8 @@ import reactor.util.context.Context;
 
 /**
  * The timers of a model call. Each puts Reactor's cancelling {@code timeout} on the call's completion instead of on its
- * events, so a dripping stream cannot push the deadline back and a delta costs no timer.
+ * events, so a dripping stream cannot push the deadline back and a delta costs no timer. They keep no buffer, so
+ * the subscriber must take events as they come, as an agent does.
  */
 final class Timers {
 
@@ -31,8 +33,14 @@ final class Timers {
     }
 
     Flux<ModelEvent> untilTimeout(Flux<ModelEvent> call, Limit.Value timeout) {
-        return Flux.create(sink -> relay(
-                call, sink, sink::next, Mono.delay(Duration.ofMillis(timeout.amount()), scheduler), () -> timeout));
+        return Flux.create(
+                sink -> relay(
+                        call,
+                        sink,
+                        sink::next,
+                        Mono.delay(Duration.ofMillis(timeout.amount()), scheduler),
+                        () -> timeout),
+                IGNORE);
     }
 
     /** Applies the first-token and idle timers, where they are set. */
@@ -40,10 +48,12 @@ final class Timers {
         if (limits.get(Limit.FIRST_TOKEN_TIMEOUT) == 0 && limits.get(Limit.IDLE_TIMEOUT) == 0) {
             return attempt;
         }
-        return Flux.create(sink -> {
-            Silence silence = new Silence(limits, sink);
-            relay(attempt, sink, silence, silence.alarm(), () -> silence.checked);
-        });
+        return Flux.create(
+                sink -> {
+                    Silence silence = new Silence(limits, sink);
+                    relay(attempt, sink, silence, silence.alarm(), () -> silence.checked);
+                },
+                IGNORE);
     }
 
     private static void relay(

@@ -12,6 +12,7 @@ import dev.chai.tool.ToolOutcome;
 import java.time.Duration;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ConcurrentLruCache;
 
 /** Writes events as trace entries. This is the one place that decides what counts as content. */
 final class Entries {
@@ -20,6 +21,7 @@ final class Entries {
     private static final int MAX_LABEL_CHARS = 128;
 
     private final boolean includeContent;
+    private final ConcurrentLruCache<Limits, Fields> limits = new ConcurrentLruCache<>(64, Entries::describe);
 
     Entries(boolean includeContent) {
         this.includeContent = includeContent;
@@ -28,7 +30,7 @@ final class Entries {
     Fields of(RunEvent event, Duration at) {
         Fields entry = new Fields().with("type", event.type()).with("atMs", millis(at));
         if (event instanceof RunEvent.RunStarted e) {
-            entry.with("limits", limits(e.limits()));
+            entry.with("limits", limits.get(e.limits()));
             content(entry, "input", includeContent ? e.input().text() : null);
         } else if (event instanceof RunEvent.ModelStarted e) {
             entry.with("step", e.step()).with("model", e.model());
@@ -98,7 +100,8 @@ final class Entries {
         return fields;
     }
 
-    private static Fields limits(Limits limits) {
+    /** Most runs have their agent's limits, so they can share one object. */
+    private static Fields describe(Limits limits) {
         Fields fields = new Fields();
         for (Limit limit : Limit.values()) {
             fields.with(limit.key(), limits.get(limit) == 0 ? null : limits.get(limit));

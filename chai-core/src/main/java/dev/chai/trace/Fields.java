@@ -15,6 +15,7 @@ final class Fields extends AbstractMap<String, Object> {
 
     private Object[] namesAndValues = new Object[16];
     private int length;
+    private long bytes = 24;
 
     /** The known counts, or null if there are none. */
     static @Nullable Fields of(Usage usage) {
@@ -34,10 +35,7 @@ final class Fields extends AbstractMap<String, Object> {
         if (value instanceof String text) {
             size += 24 + 2L * text.length();
         } else if (value instanceof Fields fields) {
-            size += 24 + 8L * fields.namesAndValues.length;
-            for (int i = 1; i < fields.length; i += 2) {
-                size += sizeOf(fields.namesAndValues[i]);
-            }
+            size += fields.bytes + 8L * fields.namesAndValues.length;
         } else if (value instanceof Map<?, ?> map) {
             size += 48L * map.size() + sizeOf(map.values());
         } else if (value instanceof Collection<?> items) {
@@ -56,6 +54,7 @@ final class Fields extends AbstractMap<String, Object> {
             }
             namesAndValues[length++] = name;
             namesAndValues[length++] = value;
+            bytes += value instanceof Number ? 24 : sizeOf(value);
         }
         return this;
     }
