@@ -167,7 +167,7 @@ class SettingsTest extends ProviderFixture {
         fake.script(Reply.badKey());
         Consumer<HttpProvider.Builder> token = builder -> builder.apiKey(null).credential(Mono.just("ya29.supplied"));
         ExchangeFilterFunction leaking =
-                (request, next) -> Mono.error(new IllegalStateException("Sent " + request.headers()));
+                (request, next) -> Mono.error(new IllegalStateException("Sent Bearer ya29.supplied"));
 
         for (Consumer<HttpProvider.Builder> settings :
                 List.of(token, token.andThen(builder -> builder.webClient(client -> client.filter(leaking))))) {
