@@ -48,6 +48,7 @@ public final class Rig implements AutoCloseable {
 
     public Agent.Builder agent(Wire wire) {
         return Agent.builder()
+                .name("agent")
                 .model(model("fake", wire, fake))
                 .scheduler(clock)
                 .toolExecutor(executor)

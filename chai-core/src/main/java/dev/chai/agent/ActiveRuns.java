@@ -9,7 +9,7 @@ import reactor.core.publisher.Mono;
 /** The runs in progress of the agents that share it, so that one can be cancelled by id or all shut down. */
 public final class ActiveRuns {
 
-    private final Map<String, Run<?>> runs = new ConcurrentHashMap<>();
+    private final Map<String, Startable> runs = new ConcurrentHashMap<>();
     private volatile CompletableFuture<Boolean> drained = new CompletableFuture<>();
     private volatile boolean refusing;
 
@@ -20,7 +20,7 @@ public final class ActiveRuns {
 
     /** Cancels a run as an operator, and says whether it was in progress. */
     public boolean cancel(String runId) {
-        Run<?> run = runs.get(runId);
+        Startable run = runs.get(runId);
         if (run != null) {
             run.stop(RunFailure.cancelledBy("an operator"));
         }
@@ -52,16 +52,16 @@ public final class ActiveRuns {
     }
 
     /** A run is added before it asks {@link #refuses}, so that a shutdown either sees the run or is seen by it. */
-    void add(Run<?> run) {
-        runs.put(run.id(), run);
+    void add(String id, Startable run) {
+        runs.put(id, run);
     }
 
     boolean refuses() {
         return refusing;
     }
 
-    void remove(Run<?> run) {
-        runs.remove(run.id(), run);
+    void remove(String id, Startable run) {
+        runs.remove(id, run);
     }
 
     void checkDrained() {

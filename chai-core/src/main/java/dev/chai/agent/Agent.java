@@ -205,20 +205,20 @@ public final class Agent {
         Output<?> output = Output.of(type, setup.beans());
         setup.toolbox().check(request.fields.toolChoice);
         if (request.fields.conversationId != null) {
-            setup.requireStore();
+            setup.requireStore("a conversation");
         }
         return caller -> Run.begin(setup, request, output, caller);
     }
 
     private Views.Launch launch(String runId, Decision[] decisions, Type type) {
         Output<?> output = Output.of(type, setup.beans());
-        setup.requireStore();
+        ConversationStore store = setup.requireStore("a resume");
         Map<String, Decision> byCall = new HashMap<>();
         for (Decision decision : decisions) {
             Assert.isNull(byCall.put(decision.callId(), decision), "Two decisions name the same call");
         }
         Assert.notEmpty(byCall, "A resume needs at least one decision");
-        return caller -> new Resumption<>(setup, runId, byCall, output, caller);
+        return caller -> new Resumption<>(setup, store, runId, byCall, output, caller);
     }
 
     @Override
@@ -229,7 +229,7 @@ public final class Agent {
     /** Builds an agent. Only the model is required. */
     public static final class Builder extends LimitSetter<Builder> {
 
-        private String name = "agent";
+        private @Nullable String name;
         private @Nullable ChatModel model;
         private List<ChatModel> fallbackModels = List.of();
         private @Nullable String instructions;
@@ -250,7 +250,7 @@ public final class Agent {
 
         private Builder() {}
 
-        /** The name in traces, metrics and the store; by default {@code agent}. */
+        /** The name in traces and metrics, by default {@code agent}. An agent that uses a store must be given one. */
         public Builder name(String name) {
             this.name = ConversationStore.requireKey("agent name", name);
             return this;
@@ -357,20 +357,13 @@ public final class Agent {
 
         /** Builds the agent, making no model call. */
         public Agent build() {
-            if (model == null) {
-                throw new IllegalStateException("Agent \"" + name + "\" has no model: call model(...) on its builder");
-            }
+            Assert.state(model != null, "The agent has no model: call model(...) on its builder");
             List<ChatModel> models = new ArrayList<>(fallbackModels);
             models.add(0, model);
             Toolbox toolbox = new Toolbox(tools);
-            if (store == null && !toolbox.needingApproval().isEmpty()) {
-                throw new IllegalStateException("Agent \"" + name + "\" has no store, which the approval of "
-                        + toolbox.needingApproval() + " needs. Set chai.store.type to memory or jdbc, or call"
-                        + " store(...) on its builder.");
-            }
             Scheduler timers = Objects.requireNonNullElse(scheduler, TimerThreads.SHARED);
             AgentSettings settings = new AgentSettings(
-                    name,
+                    Objects.requireNonNullElse(name, "agent"),
                     model.name(),
                     fallbackModels.stream().map(ChatModel::name).toList(),
                     toolbox.names(),
@@ -379,7 +372,7 @@ public final class Agent {
                     retry,
                     breaker,
                     parallelTools);
-            return new Agent(new Setup(
+            Setup setup = new Setup(
                     settings,
                     instructions,
                     new ModelChain(models, retry, breaker, timers),
@@ -388,14 +381,19 @@ public final class Agent {
                     toolExecutor,
                     List.copyOf(listeners),
                     observer,
-                    store,
+                    // Agents that merely share the default name must not share conversations.
+                    name == null ? null : store,
                     beans,
                     Objects.requireNonNullElseGet(activeRuns, ActiveRuns::new),
                     new RunIds(),
                     timers,
                     scheduler == null
                             ? InstantSource.system()
-                            : () -> Instant.ofEpochMilli(timers.now(TimeUnit.MILLISECONDS))));
+                            : () -> Instant.ofEpochMilli(timers.now(TimeUnit.MILLISECONDS)));
+            if (!toolbox.needingApproval().isEmpty()) {
+                setup.requireStore("the approval of " + toolbox.needingApproval());
+            }
+            return new Agent(setup);
         }
     }
 }

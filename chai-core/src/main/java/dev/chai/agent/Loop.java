@@ -61,7 +61,8 @@ final class Loop<T> {
     }
 
     private Mono<RunResult<T>> callTools(Message reply, List<Part.ToolCall> calls) {
-        run.transcript.addReply(reply);
+        // Guardrails check only the final text, so no other may stay where an application could show it.
+        run.transcript.addReply(run.guards.cover(Stage.OUTPUT) ? withoutText(reply) : reply);
         requireAnotherStep();
         run.toolCalls += calls.size();
         if (run.toolCalls > run.limits.get(Limit.MAX_TOOL_CALLS)) {
@@ -109,6 +110,14 @@ final class Loop<T> {
         run.transcript.add(Message.user("Your answer does not match the required JSON schema. " + errors
                 + "\nReply with corrected JSON only."));
         return Mono.empty();
+    }
+
+    private static Message withoutText(Message reply) {
+        return new Message(
+                reply.role(),
+                reply.parts().stream()
+                        .filter(part -> !(part instanceof Part.Text))
+                        .toList());
     }
 
     private RunResult<T> result(RunResult.@Nullable Answer<T> answer) {

@@ -45,7 +45,15 @@ final class ModelCalls {
         return model.call(request())
                 .doOnNext(call::on)
                 .then(Mono.fromSupplier(call::completed))
-                .doOnError(ModelException.class, call::failed);
+                .onErrorResume(ModelException.class, failure -> {
+                    call.failed(failure);
+                    // Stored turns that have outgrown the model would otherwise fail every later message too.
+                    return failure.reason() == FailureReason.CONTEXT_TOO_LONG
+                                    && !call.spoke
+                                    && run.transcript.shrinkWindow()
+                            ? call()
+                            : Mono.error(visible(failure));
+                });
     }
 
     /** Streams the text that output guardrails have passed. */
@@ -53,6 +61,10 @@ final class ModelCalls {
         if (live && !text.isEmpty()) {
             run.emit(new RunEvent.TextDelta(run.info, run.step, text));
         }
+    }
+
+    private ModelException visible(ModelException failure) {
+        return held ? failure.withoutPartialText() : failure;
     }
 
     private ModelRequest request() {
@@ -103,7 +115,7 @@ final class ModelCalls {
                 run.addUsage(retry.failure().details().usage(), false);
                 beginAttempt(retry.backoff());
                 run.emit(new RunEvent.ModelRetried(
-                        run.info, step, name, retry.attempt(), retry.failure(), retry.backoff()));
+                        run.info, step, name, retry.attempt(), visible(retry.failure()), retry.backoff()));
             } else if (event instanceof ModelEvent.FallingBack fallback) {
                 failed(fallback.failure());
                 run.emit(new RunEvent.ModelFallback(run.info, step, name, fallback.next()));
@@ -140,7 +152,7 @@ final class ModelCalls {
             if (!spoke) {
                 run.transcript.addPartialText(failure.details().partialText());
             }
-            run.emit(new RunEvent.ModelFailed(run.info, step, name, failure));
+            run.emit(new RunEvent.ModelFailed(run.info, step, name, visible(failure)));
         }
 
         /** Deltas that a retry may still void are shown to nobody. */

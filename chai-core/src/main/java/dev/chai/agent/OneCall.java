@@ -36,7 +36,7 @@ final class OneCall {
         this.step = run.step;
         this.index = index;
         this.call = call;
-        this.idempotencyKey = run.info.runId() + "-" + (run.toolCalls - callsInStep + index + 1);
+        this.idempotencyKey = run.idempotencyKey(call, run.toolCalls - callsInStep + index + 1);
         this.tool = run.agent.toolbox().find(call.name());
         this.childRunId = tool != null && tool.tool() instanceof AgentTool
                 ? run.agent.runIds().next()

@@ -5,17 +5,20 @@ import dev.chai.model.Part;
 import dev.chai.tool.ToolExecution;
 import dev.chai.tool.ToolOutcome;
 import dev.chai.tool.ToolOutcome.Status;
+import java.nio.charset.StandardCharsets;
 import java.util.ArrayList;
-import java.util.Comparator;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.TreeMap;
+import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.node.StringNode;
 
 /** A run's timed-out calls, of which there are at most {@code max-tool-calls}, found by tool and JSON arguments. */
 final class Repeats {
@@ -29,11 +32,11 @@ final class Repeats {
 
     private static final class Entry {
         final String tool;
-        final JsonNode arguments;
+        final String arguments;
         Earlier earlier;
         boolean answered;
 
-        Entry(String tool, JsonNode arguments, Earlier earlier) {
+        Entry(String tool, String arguments, Earlier earlier) {
             this.tool = tool;
             this.arguments = arguments;
             this.earlier = earlier;
@@ -44,11 +47,16 @@ final class Repeats {
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .build();
 
-    // 10, 10.0 and 1e1 are one JSON value.
-    private static final Comparator<JsonNode> BY_VALUE =
-            (a, b) -> a.isNumber() && b.isNumber() ? a.decimalValue().compareTo(b.decimalValue()) : a.equals(b) ? 0 : 1;
-
     private final List<Entry> entries = new ArrayList<>(0);
+    private final Map<String, Integer> timesAsked = new HashMap<>(0);
+
+    /** The same for the first, second and later equal calls of any run with this prefix. */
+    synchronized String keyByContent(String prefix, Part.ToolCall call) {
+        String content = prefix + " " + call.name() + " " + canonical(call.arguments());
+        String id =
+                UUID.nameUUIDFromBytes(content.getBytes(StandardCharsets.UTF_8)).toString();
+        return id + "-" + timesAsked.merge(id, 1, Integer::sum);
+    }
 
     synchronized @Nullable Earlier find(Part.ToolCall call) {
         Entry entry = entryFor(call);
@@ -59,7 +67,7 @@ final class Repeats {
         Earlier execution = new Earlier(running);
         Entry entry = entryFor(call);
         if (entry == null) {
-            entries.add(new Entry(call.name(), parse(call.arguments()), execution));
+            entries.add(new Entry(call.name(), canonical(call.arguments()), execution));
         } else if (!entry.earlier.equals(execution)) {
             // Equal calls ran side by side. A repeat waits for both, and takes the result of one that had its effect.
             entry.earlier = new Earlier(
@@ -100,7 +108,7 @@ final class Repeats {
             ToolOutcome outcome = entry.earlier.ending.getNow(running);
             String result = outcome.hadEffect() ? outcome.content() : null;
             calls.add(new TimedOutCall(
-                    entry.tool, entry.arguments.toString(), entry.earlier.idempotencyKey, result, outcome.isError()));
+                    entry.tool, entry.arguments, entry.earlier.idempotencyKey, result, outcome.isError()));
         }
         return calls;
     }
@@ -110,16 +118,16 @@ final class Repeats {
             Status status = call.result() == null ? Status.STOPPED : call.error() ? Status.NO_RESULT : Status.SUCCEEDED;
             ToolOutcome outcome = ToolOutcome.of(status, Objects.requireNonNullElse(call.result(), ""));
             Earlier earlier = new Earlier(call.idempotencyKey(), CompletableFuture.completedFuture(outcome));
-            entries.add(new Entry(call.tool(), parse(call.arguments()), earlier));
+            entries.add(new Entry(call.tool(), canonical(call.arguments()), earlier));
         }
     }
 
     private @Nullable Entry entryFor(Part.ToolCall call) {
-        JsonNode arguments = null;
+        String arguments = null;
         for (Entry entry : entries) {
             if (entry.tool.equals(call.name())) {
-                arguments = arguments == null ? parse(call.arguments()) : arguments;
-                if (entry.arguments.equals(BY_VALUE, arguments)) {
+                arguments = arguments == null ? canonical(call.arguments()) : arguments;
+                if (entry.arguments.equals(arguments)) {
                     return entry;
                 }
             }
@@ -127,11 +135,24 @@ final class Repeats {
         return null;
     }
 
-    private static JsonNode parse(String arguments) {
+    /** One text for each JSON value, whatever its spacing, order of fields and spelling of numbers. */
+    private static String canonical(String arguments) {
         try {
-            return JSON.readTree(arguments);
-        } catch (JacksonException | NumberFormatException e) {
-            return StringNode.valueOf(arguments);
+            return JSON.writeValueAsString(canonical(JSON.readTree(arguments)));
+        } catch (JacksonException | NumberFormatException | ArithmeticException e) {
+            return arguments;
         }
+    }
+
+    private static Object canonical(JsonNode value) {
+        if (value.isObject()) {
+            Map<String, Object> sorted = new TreeMap<>();
+            value.forEachEntry((name, field) -> sorted.put(name, canonical(field)));
+            return sorted;
+        }
+        if (value.isArray()) {
+            return value.valueStream().map(Repeats::canonical).toList();
+        }
+        return value.isNumber() ? value.decimalValue().stripTrailingZeros() : value;
     }
 }

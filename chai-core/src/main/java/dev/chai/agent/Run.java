@@ -46,7 +46,7 @@ final class Run<T> implements Startable {
         return new Run<>(state, caller, new Loop<>(state, output, caller.live()).resume(decisions));
     }
 
-    String id() {
+    private String id() {
         return state.info.runId();
     }
 
@@ -54,9 +54,9 @@ final class Run<T> implements Startable {
     public void start() {
         ActiveRuns active = state.agent.activeRuns();
         ToolContext parent = caller.toolCall();
-        active.add(this);
+        active.add(id(), this);
         if (state.hasEnded()) {
-            active.remove(this);
+            active.remove(id(), this);
             active.checkDrained();
         } else if (active.refuses() && parent == null && state.info.resumes() == 0) {
             // A nested run is part of one in progress, and a resumed one has already used up its approval.
@@ -120,7 +120,7 @@ final class Run<T> implements Startable {
 
     private void finish(RunEvent.Terminal event) {
         timers.dispose();
-        state.agent.activeRuns().remove(this);
+        state.agent.activeRuns().remove(id(), this);
         try {
             state.watch.end(event);
         } catch (RuntimeException e) {

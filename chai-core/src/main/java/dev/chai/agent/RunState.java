@@ -47,6 +47,7 @@ final class RunState {
 
     private final Events events;
     private final @Nullable RunState parent;
+    private final @Nullable String parentKey;
     // The answer, a failure, the run timeout and a cancel race for this.
     private final AtomicBoolean ended = new AtomicBoolean();
 
@@ -71,6 +72,7 @@ final class RunState {
         Instant own = agent.clock().instant().plusMillis(left);
         ToolContext call = caller.toolCall();
         this.parent = caller.parent() == null ? null : caller.parent().run();
+        this.parentKey = parent == null || call == null ? null : call.idempotencyKey();
         this.deadline = parent != null && call != null && call.deadline().isBefore(own) ? call.deadline() : own;
         this.deadlineNanos = timeoutAt - Duration.between(deadline, own).toNanos();
     }
@@ -133,6 +135,7 @@ final class RunState {
                         transcript.reportedUsage(),
                         transcript.hasUsageGap()),
                 transcript.messages(),
+                transcript.window(),
                 transcript.openResults(),
                 approvals.indexes(),
                 repeats.snapshot());
@@ -153,6 +156,14 @@ final class RunState {
                 deadline,
                 this::hasEnded,
                 maxResultBytes);
+    }
+
+    /**
+     * The key of the run's call with this number. A child run that is repeated may call in another order, so its keys
+     * come from its parent's call and from what each call asks.
+     */
+    String idempotencyKey(Part.ToolCall call, int number) {
+        return parentKey == null ? info.runId() + "-" + number : repeats.keyByContent(parentKey, call);
     }
 
     void addUsage(Usage usage, boolean ofReply) {

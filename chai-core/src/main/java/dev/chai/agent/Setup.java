@@ -27,10 +27,11 @@ record Setup(
         Scheduler scheduler,
         InstantSource clock) {
 
-    ConversationStore requireStore() {
+    ConversationStore requireStore(String use) {
         if (store == null) {
-            throw new IllegalStateException("Agent \"" + settings.name() + "\" has no store, which conversations and"
-                    + " approvals need. Set chai.store.type to memory or jdbc, or call store(...) on its builder.");
+            throw new IllegalStateException("Agent \"" + settings.name() + "\" has no store, which " + use + " needs."
+                    + " Set chai.store.type to memory or jdbc. An agent made in code needs both store(...) and"
+                    + " name(...), the key to what it stores.");
         }
         return store;
     }

@@ -29,6 +29,9 @@ final class Transcript {
     /** How many of the messages are history or have been handed to the store. */
     private int stored;
 
+    /** How many of the messages are a stored conversation's earlier turns. */
+    private int window;
+
     Transcript(List<Message> history, Message input) {
         messages = new ArrayList<>(history);
         messages.add(input);
@@ -41,6 +44,7 @@ final class Transcript {
         usage = paused.counters().usage();
         usageGap = paused.counters().usageGap();
         stored = messages.size();
+        window = paused.window();
     }
 
     /** Refuses history that providers would refuse, with a better message than theirs. */
@@ -76,6 +80,26 @@ final class Transcript {
     synchronized void putHistory(List<Message> history) {
         messages.addAll(0, history);
         stored += history.size();
+        window = history.size();
+    }
+
+    /** Leaves out about the older half of a conversation's earlier turns, and says whether there were any. */
+    synchronized boolean shrinkWindow() {
+        if (window == 0) {
+            return false;
+        }
+        int cut = (window + 1) / 2;
+        while (cut < window && messages.get(cut).role() != Message.Role.USER) {
+            cut++;
+        }
+        messages.subList(0, cut).clear();
+        stored -= cut;
+        window -= cut;
+        return true;
+    }
+
+    synchronized int window() {
+        return window;
     }
 
     synchronized List<Message> messages() {

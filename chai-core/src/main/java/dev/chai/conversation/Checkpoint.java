@@ -16,6 +16,7 @@ import org.jspecify.annotations.Nullable;
  * are part of the stored format.
  *
  * @param messages the history up to the reply whose calls are open
+ * @param window how many of the messages are a stored conversation's earlier turns
  * @param results for each open call, what the model is told unless it is decided on
  * @param waiting for each pending approval, in order, the index of its call
  */
@@ -23,6 +24,7 @@ public record Checkpoint(
         Settings settings,
         Counters counters,
         List<Message> messages,
+        int window,
         List<Part.ToolResult> results,
         List<Integer> waiting,
         List<TimedOutCall> timedOut) {

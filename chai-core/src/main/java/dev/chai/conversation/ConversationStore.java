@@ -172,7 +172,7 @@ public final class ConversationStore implements AutoCloseable {
     }
 
     private <T> Mono<T> later(Function<Tables.Rows, T> transaction) {
-        return Mono.fromFuture(() -> submit(transaction), true);
+        return Mono.defer(() -> Work.await(submit(transaction)));
     }
 
     private static RowKey key(String agent, String conversationId) {

@@ -176,7 +176,7 @@ public final class Turn {
             throw StoreException.lostClaim();
         });
         store.releasing(key, released);
-        return Mono.fromFuture(released, true).then();
+        return Work.await(released).then();
     }
 
     /** Renews the claim, and fails only if it is lost: a passing fault leaves time for the next renewal. */
@@ -235,7 +235,7 @@ public final class Turn {
     private synchronized <T> Mono<T> write(Function<Rows, T> work) {
         CompletableFuture<T> result = writes.thenCompose(done -> store.submit(work));
         writes = result;
-        return Mono.fromFuture(result, true);
+        return Work.await(result);
     }
 
     private static Tables.DecisionRow rowOf(DecidedApproval decision) {

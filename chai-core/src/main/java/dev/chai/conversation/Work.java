@@ -11,6 +11,8 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 
 /** Runs a store's transactions on its own bounded threads, so off event loops and outside any caller's transaction. */
 final class Work {
@@ -46,6 +48,14 @@ final class Work {
         return result.exceptionally(error -> {
             throw classified(error);
         });
+    }
+
+    /** Whoever waits for a result goes on with it, and may block, on a thread that is not the store's. */
+    static <T> Mono<T> await(CompletableFuture<T> result) {
+        return Mono.fromFuture(result, true)
+                .materialize()
+                .publishOn(Schedulers.boundedElastic())
+                .dematerialize();
     }
 
     private <T> void run(Function<Tables.Rows, T> work, CompletableFuture<T> result) {

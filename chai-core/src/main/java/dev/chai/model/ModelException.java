@@ -72,6 +72,13 @@ public final class ModelException extends RuntimeException {
                 timer);
     }
 
+    /** This failure without the answer text that came before it. */
+    public ModelException withoutPartialText() {
+        Details all = details();
+        Details rest = new Details(all.status, all.code, all.requestId, all.retryAfter, all.usage, "");
+        return new ModelException(reason, getMessage(), retryable, rest, getCause(), limit);
+    }
+
     /** The timer that fired, if one did. */
     public Limit.@Nullable Value limit() {
         return limit;

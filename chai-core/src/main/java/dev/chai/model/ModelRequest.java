@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * Everything that one model call sends.
  *
  * @param instructions the system prompt
- * @param messages the history, oldest first; within a run it only grows, and its messages keep their identity
+ * @param messages the history, oldest first; within a run its messages keep their identity
  * @param tools the same list instance on every call of an agent
  * @param outputSchema the JSON Schema, with an object at its root, that the final answer must match
  * @param memo shared by the calls of one run

@@ -15,6 +15,7 @@ import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AutoClose;
@@ -132,6 +133,31 @@ class AgentToolTest {
                     .isThrownBy(() -> parent(child().store(store).tools(pay)))
                     .withMessageContaining("[pay]");
         }
+    }
+
+    @Test
+    void aRepeatedTaskGivesEqualCallsTheirKeysAgain() throws Exception {
+        Gate pay = Gate.obedient("pay");
+        Reply five = Reply.toolCall("pay", "{\"to\":\"a\",\"amount\":5}");
+        Reply reordered = Reply.toolCall("pay", "{\"amount\":6}")
+                .andToolCall("pay", "{\"amount\":5.0,\"to\":\"a\"}")
+                .andToolCall("pay", "{\"amount\":5.0,\"to\":\"a\"}");
+        rig.fake.script(ASK, five, Reply.hang(), ASK, reordered, DONE, DONE);
+        Agent.Builder child = child().tools(pay).parallelTools(false).runTimeout(Duration.ofSeconds(5));
+        var run = View.ASYNC.start(parent(child).build(), "Ask");
+        pay.awaitCall(0).finish("paid");
+        rig.fake.awaitRequest(2);
+
+        rig.pass(5000);
+        for (int i = 1; i <= 3; i++) {
+            pay.awaitCall(i).finish("paid");
+        }
+
+        get(run);
+        List<String> keys =
+                pay.calls.stream().map(call -> call.context().idempotencyKey()).toList();
+        assertThat(keys.get(2)).isEqualTo(keys.get(0));
+        assertThat(keys.subList(1, 4)).doesNotHaveDuplicates();
     }
 
     private Agent.Builder child() {

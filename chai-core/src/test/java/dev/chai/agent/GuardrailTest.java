@@ -167,6 +167,7 @@ class GuardrailTest {
         verdict.complete(Verdict.pass());
 
         assertThat(Rig.get(run).text()).isEqualTo("fine words");
+        assertThat(Rig.get(run).messages().toString()).doesNotContain("aside");
         assertThat(rig.events(RunEvent.TextDelta.class))
                 .extracting(RunEvent.TextDelta::text)
                 .containsExactly("fine words");
@@ -180,6 +181,8 @@ class GuardrailTest {
         for (int i = 0; i < 2; i++) {
             AgentError error =
                     failure(View.STREAM.start(agent, RunRequest.of("Hi").conversation("c"), String.class));
+            assertThat(rig.events(RunEvent.ModelFailed.class))
+                    .allMatch(failed -> failed.failure().details().partialText().isEmpty());
             assertThat(error.partialText() + error.messages() + rig.events).doesNotContain("forbidden");
         }
         assertThat(store.messages("agent", "c", 5).block()).isEmpty();

@@ -27,6 +27,7 @@ import java.util.concurrent.Future;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Flux;
+import reactor.core.scheduler.Schedulers;
 
 class ConversationTest extends StoreContract {
 
@@ -156,9 +157,9 @@ class ConversationTest extends StoreContract {
     @Test
     void aRunThatFailsBeforeAnyReplyLeavesNoTraceInTheHistory() {
         Agent agent = here().conversationWindow(1).build();
-        rig.fake.script(OK, Reply.contextTooLong(), Reply.status(400), OK);
+        rig.fake.script(OK, Reply.badKey(), Reply.status(400), OK);
         agent.generate(say("first"));
-        failure(start(agent, "too long"));
+        failure(start(agent, "no key"));
         failure(start(agent, "bad"));
 
         agent.generate(say("again"));
@@ -254,6 +255,47 @@ class ConversationTest extends StoreContract {
         assertThatIllegalStateException()
                 .isThrownBy(() -> rig.agent().build().generate(say("Hi")))
                 .withMessageContaining("chai.store.type");
+    }
+
+    @Test
+    void turnsThatOutgrowTheModelAreLeftOutButStayStored() {
+        Agent agent = here().tools(new Orders()).build();
+        rig.fake.script(Reply.toolCall("lookup", "{\"id\":\"huge\"}"), OK, OK, OK);
+        List.of("q1", "q2", "q3").forEach(text -> agent.generate(say(text)));
+        rig.fake.respond(request -> request.body().contains("huge") ? Reply.contextTooLong() : OK);
+
+        RunResult<String> result = agent.generate(say("q4"));
+
+        assertThat(rig.fake.awaitRequest(5).userTexts()).containsExactly("q2", "q3", "q4");
+        assertThat(rig.traced(result.runId())).containsSequence("model_failed", "model_started", "model_completed");
+        assertThat(texts(10)).contains("q1", "q2", "q3", "q4").hasSize(10);
+        assertThat(failure(start(agent, "huge")).reason()).isEqualTo(FailureReason.CONTEXT_TOO_LONG);
+    }
+
+    @Test
+    void anApplicationThatBlocksOnAResultDoesNotHoldTheStoresThreads() {
+        CompletableFuture<Void> release = new CompletableFuture<>();
+        var blocked = Flux.range(0, 8)
+                .flatMap(i -> store.messages("agent", "c", 1).doOnNext(read -> release.join()))
+                .subscribeOn(Schedulers.boundedElastic())
+                .then()
+                .toFuture();
+        rig.fake.script(OK);
+
+        assertThat(here().build().generate(say("Hi")).text()).isEqualTo("OK");
+
+        assertThat(blocked).isNotDone();
+        release.complete(null);
+    }
+
+    @Test
+    void anAgentWithNoNameOfItsOwnCannotUseAStore() {
+        Agent unnamed =
+                Agent.builder().model(request -> Flux.never()).store(store).build();
+
+        assertThatIllegalStateException()
+                .isThrownBy(() -> unnamed.generate(say("Hi")))
+                .withMessageContaining("name(...)");
     }
 
     private static RunRequest say(String text) {

@@ -22,6 +22,7 @@ import java.time.InstantSource;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.atomic.AtomicReference;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.springframework.jdbc.core.simple.JdbcClient;
@@ -138,6 +139,38 @@ class StoreLimitsTest {
             });
         }
         assertThat(count("chai_message")).isEqualTo(2);
+    }
+
+    @Test
+    void aResumeThatIsCancelledBeforeItTakesOverLeavesTheApprovalAndShutdownWaitsForIt() throws Exception {
+        AtomicReference<CompletableFuture<?>> database = new AtomicReference<>(CompletableFuture.completedFuture(true));
+        DelegatingDataSource slow = new DelegatingDataSource(pool) {
+            @Override
+            public Connection getConnection() throws SQLException {
+                database.get().join();
+                return super.getConnection();
+            }
+        };
+        rig.fake.script(Reply.toolCall("refund", "{\"amount\":1}"));
+        try (ConversationStore store = ConversationStore.jdbc(slow, SETTINGS)) {
+            Agent agent =
+                    rig.agent().store(store).tools(new ApprovalTest.Shop()).build();
+            RunResult<String> paused = agent.generate("Refund");
+            database.set(new CompletableFuture<>());
+
+            agent.resumeAsync(
+                            paused.runId(),
+                            Decision.approve(paused.pendingApprovals().get(0).callId(), "staff"))
+                    .subscribe()
+                    .dispose();
+            var shutdown = rig.activeRuns.shutdown(Duration.ofHours(1)).toFuture();
+            assertThat(shutdown).isNotDone();
+            database.get().complete(null);
+
+            Rig.get(shutdown);
+            assertThat(store.pendingApprovals("agent", 1).block()).hasSize(1);
+            assertThat(store.decisions("agent", paused.runId()).block()).isEmpty();
+        }
     }
 
     private int count(String table) {

@@ -48,7 +48,7 @@ final class AgentFactory {
                 .orElseThrow(() -> new ChaiConfigurationException(
                         "Agent \"" + name + "\" was configured when the application was built, but is not now.",
                         "Set its model, or repeat the AOT processing with the present properties."));
-        Agent.Builder builder = builder(definition).tools(tools.select(definition.tools()));
+        Agent.Builder builder = builder(definition).name(name).tools(tools.select(definition.tools()));
         Setting<List<String>> subAgents = definition.subAgents();
         for (String child : subAgents.value()) {
             builder.tools(asTool(child, subAgents.property()));
@@ -69,7 +69,6 @@ final class AgentFactory {
     /** A builder with all that the definition says, except tools. */
     Agent.Builder builder(AgentDefinition definition) {
         Agent.Builder builder = Agent.builder()
-                .name(definition.name())
                 .validatorFrom(context.getAutowireCapableBeanFactory())
                 .toolExecutor(context.getBean(ToolExecutor.class))
                 .activeRuns(context.getBean(ActiveRuns.class));
