@@ -32,7 +32,7 @@ interface Channel {
     /** Sends a message that gets no answer. */
     Mono<Void> send(JSONRPCMessage message);
 
-    /** False if the server may have gone, or may have forgotten this client. */
+    /** False if the server may have gone, hung, or forgotten this client. */
     boolean isTrusted();
 
     /** Completes when nothing is left of the connection. It never fails, and may be called again. */

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
-/** Keeps one session with a server, and replaces it when a call finds it dead. */
+/** Keeps one session with a server, and replaces it when a call finds it dead or hung. */
 final class Connection {
 
     private final Callable<Channel> opener;
@@ -54,7 +54,7 @@ final class Connection {
         if (attempt == null || attempt.isCompletedExceptionally()) {
             attempt = start(connect());
         } else if (attempt.isDone() && !attempt.join().channel.isTrusted()) {
-            attempt = start(inTime(attempt.join().confirm()).switchIfEmpty(connect()));
+            attempt = start(attempt.join().confirm(timeout).switchIfEmpty(connect()));
         }
         return attempt;
     }

@@ -42,6 +42,15 @@ final class HttpChannel implements Channel {
         }
     }
 
+    /** The server has forgotten the session, and so did not look at the request. */
+    static final class Expired extends IOException {
+        private static final long serialVersionUID = 1L;
+
+        Expired(Throwable refusal) {
+            super(refusal.getMessage());
+        }
+    }
+
     private static final ParameterizedTypeReference<ServerSentEvent<String>> EVENT =
             new ParameterizedTypeReference<>() {};
     private static final String SESSION = "Mcp-Session-Id";
@@ -75,6 +84,7 @@ final class HttpChannel implements Channel {
     @Override
     public Mono<JSONRPCResponse> request(McpTransportRequest request) {
         boolean older = Session.isOlder(request.protocolVersion());
+        boolean inSession = older && session != null;
         WebClient.RequestBodySpec post = start(HttpMethod.POST);
         if (!older) {
             post.headers(all -> McpHttpRequestHeaders.forRequest(request).forEach(all::set));
@@ -82,6 +92,9 @@ final class HttpChannel implements Channel {
         AtomicReference<@Nullable ServerSentEvent<String>> mark = new AtomicReference<>();
         AtomicBoolean open = new AtomicBoolean(true);
         return response(post.bodyValue(MAPPER.writeValueAsBytes(request.message())), mark)
+                // Not for what follows: when a resumption is refused, the request has already run.
+                .onErrorMap(
+                        error -> inSession && error instanceof Refusal refusal && refusal.status == 404, Expired::new)
                 .switchIfEmpty(resume(mark))
                 .doOnNext(response -> answered(request, response))
                 .doOnError(error -> failed = true)

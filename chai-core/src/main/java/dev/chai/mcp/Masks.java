@@ -2,38 +2,77 @@ package dev.chai.mcp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.net.URLEncoder;
-import java.util.Comparator;
+import dev.chai.model.Secrets;
 import java.util.List;
-import java.util.Map;
-import java.util.function.Predicate;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
+import org.springframework.util.StringUtils;
 
-/** Hides the values of headers, variables and query parameters when a server echoes them. */
+/**
+ * Finds the secrets in a server's settings, and hides them when it echoes them. An error loses whatever may be a secret.
+ * A result is data that the model acts on, so it loses only what cannot be ordinary text.
+ */
 final class Masks {
 
-    private static final int DISTINCTIVE_LENGTH = 8;
     private static final int MAX_EXCERPT = 1000;
-    private static final Pattern CREDENTIAL =
-            Pattern.compile("(?i)^[^=]*(auth|key|token|secret|cookie|pass|cred|_pat=)|://[^/@]*:[^/@]*@");
 
-    private final Pattern all;
-    private final Pattern credentials;
+    private static final Pattern WHOLE_PAIR = Pattern.compile("(?s)([\\w.-]+)[=:]\\s*(?!//)(.+)");
+    private static final Pattern INNER_PAIR =
+            Pattern.compile("(?<![\\w.-])([\\w.-]+)[\"']?[=:] ?[\"']?(?=((?:Bearer |Basic )?[^\\s&;,\"']+))");
+    private static final Pattern LOGIN = Pattern.compile("(?<=://)[^/:\\s]*:([^/\\s]+)(?=@)");
+    private static final Pattern RANDOM = Pattern.compile("(?<![\\w-])(?=[\\w-]*\\d)\\w[\\w-]{19,}");
 
-    Masks(List<Map.Entry<String, String>> settings) {
-        all = pattern(settings, setting -> isLong(setting.getValue()) || isCredential(setting));
-        credentials = pattern(settings, setting -> isLong(setting.getValue()) && isCredential(setting));
+    private static final Pattern CREDENTIAL_NAME = Pattern.compile("(?i)(authorization|token|secret|password|passwd"
+            + "|passphrase|cookie|[_-](pass|pwd|pat)|(api|access|secret|private)[_-]?key)$");
+    private static final Pattern AMBIGUOUS_NAME = Pattern.compile("(?i)(key|auth|credentials?|sig)$");
+    private static final Pattern WORD = Pattern.compile(".{0,7}|\\p{L}{0,15}");
+
+    private Secrets inErrors = Secrets.NONE;
+    private Secrets inResults = Secrets.NONE;
+
+    /** Adds a header, a variable or a query parameter. */
+    void addSetting(String name, String value) {
+        add(name, value);
+        addEmbedded(value);
+    }
+
+    /** Most arguments are packages, folders and flags, without which an error could not be understood. */
+    void addArguments(List<String> arguments) {
+        String previous = "";
+        for (String argument : arguments) {
+            if (previous.matches("-[\\w.-]+") && !argument.startsWith("--")) {
+                addIfNamedSecret(previous, argument);
+            }
+            Matcher pair = WHOLE_PAIR.matcher(argument);
+            if (pair.matches()) {
+                addIfNamedSecret(pair.group(1), pair.group(2));
+            }
+            addEmbedded(argument);
+            previous = argument;
+        }
+    }
+
+    /** Adds what a URL, a connection string or a piece of JSON holds. */
+    void addEmbedded(String text) {
+        INNER_PAIR.matcher(text).results().forEach(pair -> addIfNamedSecret(pair.group(1), pair.group(2)));
+        RANDOM.matcher(text).results().forEach(token -> inErrors = inErrors.and(token.group()));
+        LOGIN.matcher(text).results().forEach(login -> {
+            String password = login.group(1);
+            // In its place in a URL, even a plain word is the password.
+            inResults = inResults.and(login.group());
+            add("password", password);
+            if (password.matches("([^%]|%\\p{XDigit}{2})*+")) {
+                add("password", StringUtils.uriDecode(password, UTF_8));
+            }
+        });
     }
 
     String inError(String text) {
-        return all.matcher(text).replaceAll("[redacted]");
+        return inErrors.redact(text);
     }
 
-    /** A setting such as a folder's name belongs in a result, which would be wrong without it. */
     String inResult(String text) {
-        return credentials.matcher(text).replaceAll("[redacted]");
+        return inResults.redact(text);
     }
 
     /** Masks first, so that the cut cannot leave half of a secret. */
@@ -42,30 +81,29 @@ final class Masks {
         return safe.length() > MAX_EXCERPT ? safe.substring(0, MAX_EXCERPT) + "..." : safe;
     }
 
-    private static Pattern pattern(
-            List<Map.Entry<String, String>> settings, Predicate<Map.Entry<String, String>> hidden) {
-        String any = settings.stream()
-                .filter(hidden)
-                .map(Map.Entry::getValue)
-                // A token may be echoed without its scheme, and a key in PEM is logged a line at a time.
-                .flatMap(value -> Stream.concat(
-                        Stream.of(value, value.replaceFirst("(?i)^(bearer|basic|token) ", "")),
-                        value.lines().filter(Masks::isLong)))
-                .flatMap(value -> Stream.of(value, URLEncoder.encode(value, UTF_8), value.replace("/", "\\/")))
-                .filter(value -> !value.isBlank())
-                .distinct()
-                .sorted(Comparator.comparingInt(String::length).reversed())
-                .map(value ->
-                        isLong(value) ? Pattern.quote(value) : "(?<![\\w-])" + Pattern.quote(value) + "(?![\\w-])")
-                .collect(Collectors.joining("|"));
-        return Pattern.compile(any.isEmpty() ? "(?!)" : any, Pattern.CASE_INSENSITIVE);
+    private void addIfNamedSecret(String name, String value) {
+        if (Secrets.isSecretName(name)) {
+            add(name, value);
+        }
     }
 
-    private static boolean isLong(String value) {
-        return value.length() >= DISTINCTIVE_LENGTH;
+    private void add(String name, String value) {
+        // A key in PEM is logged a line at a time.
+        value.lines()
+                .map(String::strip)
+                .filter(line -> line.length() >= 8 || line.equals(value.strip()))
+                .forEach(line -> {
+                    inErrors = inErrors.and(name, line);
+                    String bare = line.replaceFirst("(?i)^(bearer|basic|token) ", "");
+                    if (isCredential(name, bare)) {
+                        inResults = inResults.and(bare);
+                    }
+                });
     }
 
-    private static boolean isCredential(Map.Entry<String, String> setting) {
-        return CREDENTIAL.matcher(setting.getKey() + "=" + setting.getValue()).find();
+    private static boolean isCredential(String name, String value) {
+        return CREDENTIAL_NAME.matcher(name).find()
+                ? !WORD.matcher(value).matches()
+                : AMBIGUOUS_NAME.matcher(name).find() && value.matches("(?=.*\\d)\\w[\\w+/=.-]{19,}");
     }
 }

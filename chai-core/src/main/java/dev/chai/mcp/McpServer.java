@@ -1,5 +1,6 @@
 package dev.chai.mcp;
 
+import dev.chai.model.Secrets;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
 import io.modelcontextprotocol.modern.McpSchema;
@@ -20,7 +21,7 @@ import reactor.core.publisher.Mono;
 
 /**
  * A connected MCP server and the tools that it listed. It is thread-safe, and reconnects when a call finds the server
- * dead. Close it to end its process or session.
+ * dead or hung. Close it to end its process or session.
  */
 public final class McpServer implements AutoCloseable {
 
@@ -100,10 +101,7 @@ public final class McpServer implements AutoCloseable {
 
         /** A header for every HTTP request. */
         public Builder header(String header, String value) {
-            Assert.isTrue(
-                    value.strip().matches("[ -~]*"),
-                    () -> "headers." + header + " must be one line of printable ASCII");
-            headers.put(header, value.strip());
+            headers.put(header, Secrets.headerValue("headers." + header, value));
             return this;
         }
 
@@ -138,7 +136,7 @@ public final class McpServer implements AutoCloseable {
             return this;
         }
 
-        /** The limit on connecting and listing the tools, and on each reconnection. The default is 60 seconds. */
+        /** The limit on connecting and listing the tools, on a ping, and on a reconnection. The default is 60 seconds. */
         public Builder startupTimeout(Duration limit) {
             startupTimeout = positive("startup-timeout", limit);
             return this;
@@ -177,14 +175,18 @@ public final class McpServer implements AutoCloseable {
         }
 
         private Masks masks() {
-            List<Map.Entry<String, String>> settings = new ArrayList<>(env.entrySet());
-            settings.addAll(headers.entrySet());
-            if (url != null && url.getQuery() != null) {
-                for (String parameter : url.getQuery().split("&", -1)) {
-                    settings.add(Map.entry(parameter, parameter.substring(parameter.indexOf('=') + 1)));
+            Masks masks = new Masks();
+            env.forEach(masks::addSetting);
+            headers.forEach(masks::addSetting);
+            masks.addArguments(command);
+            if (url != null) {
+                masks.addEmbedded(url.toString());
+                for (String parameter :
+                        Objects.requireNonNullElse(url.getQuery(), "").split("&", -1)) {
+                    masks.addSetting(parameter.split("=", 2)[0], parameter.substring(parameter.indexOf('=') + 1));
                 }
             }
-            return new Masks(settings);
+            return masks;
         }
 
         private List<Tool> select(McpTool.Origin origin) {

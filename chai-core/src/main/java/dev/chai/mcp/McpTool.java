@@ -15,6 +15,7 @@ import java.util.Objects;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.util.DigestUtils;
 import reactor.core.publisher.Mono;
+import reactor.util.retry.Retry;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.type.TypeReference;
 
@@ -32,6 +33,7 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
         }
     }
 
+    private static final String IDEMPOTENCY_KEY = "dev.chai/idempotencyKey";
     private static final TypeReference<Map<String, Object>> OBJECT = new TypeReference<>() {};
 
     @Override
@@ -59,8 +61,14 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
                 .onErrorMap(error -> failure("is not available, so the call was not sent", error))
                 .flatMap(client -> client.tool(listed)
                         .arguments(values)
-                        .call()
-                        .onErrorMap(error -> failure("failed the call, which may have run", error)));
+                        .meta(Map.of(IDEMPOTENCY_KEY, context.idempotencyKey()))
+                        .call())
+                .retryWhen(Retry.max(1)
+                        .filter(HttpChannel.Expired.class::isInstance)
+                        .onRetryExhaustedThrow((retry, last) -> failure("refused the call", last.failure())))
+                .onErrorMap(
+                        error -> !(error instanceof ToolException),
+                        error -> failure("failed the call, which may have run", error));
         return origin.slots.run(call).mapNotNull(result -> {
             String text = Results.text(result);
             if (Boolean.TRUE.equals(result.isError())) {

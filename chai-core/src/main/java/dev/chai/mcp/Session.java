@@ -11,9 +11,11 @@ import io.modelcontextprotocol.modern.client.McpClient;
 import io.modelcontextprotocol.modern.client.transport.McpClientTransport;
 import io.modelcontextprotocol.modern.client.transport.McpTransportRequest;
 import java.io.IOException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.UUID;
+import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -33,6 +35,7 @@ final class Session implements McpClientTransport {
     final Channel channel;
     final McpAsyncClient client;
     private final boolean older;
+    private final AtomicInteger awaited = new AtomicInteger();
 
     private Session(Channel channel, boolean older) {
         this.channel = channel;
@@ -61,14 +64,15 @@ final class Session implements McpClientTransport {
         return version.compareTo(FIRST_NEWER) < 0;
     }
 
-    /** This session, if the server still knows it. Keeping it keeps the server's state and other calls in flight. */
-    Mono<Session> confirm() {
-        if (channel instanceof StdioChannel) {
-            return Mono.empty();
-        }
+    /**
+     * This session, if the server still knows it and answers. Keeping it keeps the server's state. A server that does
+     * one thing at a time is silent during a call, so it is not given up while someone waits for one.
+     */
+    Mono<Session> confirm(Duration timeout) {
         return ask(channel, new JSONRPCRequest("ping", UUID.randomUUID().toString()))
                 .thenReturn(this)
                 .onErrorReturn(McpException.class, this)
+                .timeout(timeout, Mono.just(this).filter(session -> awaited.get() > 0))
                 .onErrorComplete();
     }
 
@@ -85,13 +89,19 @@ final class Session implements McpClientTransport {
                                 && request.method().equals("tools/call")
                         ? JSONRPCResponse.result(response.id(), Results.withTextOnly(result))
                         : response)
+                .doFirst(awaited::incrementAndGet)
+                .doFinally(signal -> awaited.decrementAndGet())
                 .flux();
     }
 
     private static McpTransportRequest forOlder(McpTransportRequest request) {
         Map<Object, Object> params =
                 new LinkedHashMap<>((Map<?, ?>) request.message().params());
-        params.remove("_meta");
+        Map<?, ?> meta = new LinkedHashMap<>((Map<?, ?>) params.remove("_meta"));
+        meta.keySet().removeIf(key -> key.toString().startsWith("io.modelcontextprotocol/"));
+        if (!meta.isEmpty()) {
+            params.put("_meta", meta);
+        }
         JSONRPCRequest message =
                 new JSONRPCRequest(request.method(), request.message().id(), params);
         return McpTransportRequest.builder(message, LAST_OLDER)

@@ -45,6 +45,8 @@ final class StdioChannel implements Channel {
     private final Mono<Void> ending;
     private volatile @Nullable String lost;
     private volatile boolean greeted;
+    // A request was given up on, and nothing has been answered since.
+    private volatile boolean silent;
     private volatile String lastLog = "";
 
     StdioChannel(String name, List<String> command, Map<String, String> env, Masks masks) throws IOException {
@@ -64,8 +66,9 @@ final class StdioChannel implements Channel {
                 .then()
                 .cache();
         writer.start();
-        daemon("stdout", this::read).start();
-        daemon("stderr", this::readLog).start();
+        daemon("stdout", this::readOutput).start();
+        daemon("stderr", () -> read("log", process.errorReader(UTF_8), this::log))
+                .start();
         // A descendant may keep the pipes open after the process itself has gone.
         Mono.fromFuture(process.onExit()).subscribe(exited -> loseSoon());
     }
@@ -74,7 +77,7 @@ final class StdioChannel implements Channel {
     public Mono<JSONRPCResponse> request(McpTransportRequest request) {
         JSONRPCRequest message = request.message();
         Object id = McpStdio.idKey(message.id());
-        return Mono.create(sink -> {
+        Mono<JSONRPCResponse> answer = Mono.create(sink -> {
             waiting.put(id, sink);
             String reason = lost;
             if (reason != null || !unsent.offer(message)) {
@@ -83,13 +86,16 @@ final class StdioChannel implements Channel {
                 return;
             }
             sink.onCancel(() -> {
-                if (waiting.remove(id) != null
-                        && !unsent.remove(message)
-                        && message.method().equals("tools/call")) {
-                    unsent.offer(Channel.cancellation(message));
+                if (waiting.remove(id) != null) {
+                    silent = true;
+                    if (!unsent.remove(message) && message.method().equals("tools/call")) {
+                        unsent.offer(Channel.cancellation(message));
+                    }
                 }
             });
         });
+        // The rest of a run, with the application's callbacks, must not hold up the thread that reads all answers.
+        return answer.publishOn(Schedulers.boundedElastic());
     }
 
     @Override
@@ -99,7 +105,7 @@ final class StdioChannel implements Channel {
 
     @Override
     public boolean isTrusted() {
-        return lost == null && process.isAlive();
+        return lost == null && !silent && process.isAlive();
     }
 
     @Override
@@ -119,16 +125,20 @@ final class StdioChannel implements Channel {
         }
     }
 
-    private void read() {
-        try (Reader stdout = process.inputReader(UTF_8)) {
+    private void read(String what, Reader pipe, Consumer<String> receiver) {
+        try (pipe) {
             String line;
-            while ((line = McpStdio.readLine(stdout, MAX_MESSAGE_SIZE)) != null) {
-                receive(line);
+            while ((line = McpStdio.readLine(pipe, MAX_MESSAGE_SIZE)) != null) {
+                receiver.accept(line);
             }
-            loseSoon();
         } catch (IOException | RuntimeException e) {
-            lose("its output could not be read: " + e.getMessage());
+            lose("its " + what + " could not be read: " + e.getMessage());
         }
+    }
+
+    private void readOutput() {
+        read("output", process.inputReader(UTF_8), this::receive);
+        loseSoon();
     }
 
     private void receive(String line) {
@@ -142,6 +152,7 @@ final class StdioChannel implements Channel {
         if (message instanceof JSONRPCRequest request) {
             unsent.offer(Channel.answer(request));
         } else if (message instanceof JSONRPCResponse response && response.id() != null) {
+            silent = false;
             if (response.id().equals(Session.HANDSHAKE_ID)) {
                 greeted = true;
                 // Once a launcher such as npx has died, its children can no longer be found through it.
@@ -151,17 +162,6 @@ final class StdioChannel implements Channel {
             if (sink != null) {
                 sink.success(response);
             }
-        }
-    }
-
-    private void readLog() {
-        try (Reader stderr = process.errorReader(UTF_8)) {
-            String line;
-            while ((line = McpStdio.readLine(stderr, MAX_MESSAGE_SIZE)) != null) {
-                log(line);
-            }
-        } catch (IOException | RuntimeException e) {
-            lose("its log could not be read: " + e.getMessage());
         }
     }
 

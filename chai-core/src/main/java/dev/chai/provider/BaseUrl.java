@@ -1,5 +1,6 @@
 package dev.chai.provider;
 
+import dev.chai.model.Secrets;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.Objects;

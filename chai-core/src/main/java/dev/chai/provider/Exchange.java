@@ -3,6 +3,7 @@ package dev.chai.provider;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.model.Secrets;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.TooLongFrameException;
 import io.netty.util.AttributeKey;

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.model.Secrets;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;

@@ -7,7 +7,9 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 import dev.chai.Rig;
 import dev.chai.test.Reply;
 import dev.chai.tool.Tool;
+import dev.chai.tool.ToolContext;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -19,7 +21,9 @@ import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.netty.DisposableServer;
 import tools.jackson.databind.json.JsonMapper;
@@ -108,6 +112,134 @@ class McpServerTest extends McpFixture {
         assertThat(call(server, "s_echo", "{}")).contains("was not sent", "closed");
     }
 
+    @ParameterizedTest
+    @EnumSource
+    void theRepeatOfATimedOutCallHasTheKeyOfTheFirst(Kind kind) throws Exception {
+        McpServer server = connect(server(kind));
+        Reply hang = Reply.toolCall("s_hang", "{}");
+        rig.fake.script(hang, hang, Reply.toolCall("s_echo", "{}"), Reply.text("ok"));
+        var run = rig.agent().tools(server.tools()).build().generateAsync("go").toFuture();
+        for (int sent : List.of(1, 2)) {
+            Rig.await(() -> saw("\"hang\"").size() == sent);
+            rig.pass(30_000);
+        }
+        Rig.get(run);
+
+        List<String> keys = saw("\"arguments\"").stream()
+                .map(line -> JsonMapper.shared()
+                        .readTree(line)
+                        .at("/params/_meta/dev.chai~1idempotencyKey")
+                        .asString(""))
+                .toList();
+        assertThat(keys).hasSize(3).doesNotContain("");
+        assertThat(keys.get(1)).isEqualTo(keys.get(0)).isNotEqualTo(keys.get(2));
+    }
+
+    @Test
+    void replacesAHungProcessButNotWhileACallWaitsForIt() throws Exception {
+        // A shell starts well within the short limit that the test must wait out.
+        String script = """
+                while read -r line; do
+                  echo "$line" >> "$0"
+                  id=$(echo "$line" | sed -n 's/.*"id":\\("[^"]*"\\|[0-9]*\\).*/\\1/p')
+                  case "$line" in
+                    *freeze*) cat >> "$0"; exit ;;
+                    *'"initialize"'*) result='{"protocolVersion":"2025-06-18","capabilities":{}}' ;;
+                    *tools/list*) result='{"tools":[{"name":"do","inputSchema":{}}]}' ;;
+                    *tools/call*) result='{"content":[{"type":"text","text":"done"}]}' ;;
+                    *) continue ;;
+                  esac
+                  echo '{"jsonrpc":"2.0","id":'$id',"result":'$result'}'
+                done""";
+        McpServer server = connect(McpServer.builder("s")
+                .command(
+                        "sh",
+                        "-c",
+                        script,
+                        Files.createFile(folder.resolve("journal")).toString())
+                .startupTimeout(Duration.ofSeconds(3)));
+        var patient = callDirectly(server, "s_do", "{\"freeze\":1}").toFuture();
+        for (String marker : List.of("before-a-ping", "after-a-ping")) {
+            var impatient =
+                    callDirectly(server, "s_do", "{\"" + marker + "\":1}").toFuture();
+            Rig.await(() -> !saw(marker).isEmpty());
+            impatient.cancel(true);
+        }
+        assertThat(saw("\"ping\"")).hasSize(1);
+        assertThat(patient).isNotDone();
+        patient.cancel(true);
+
+        assertThat(call(server, "s_do", "{}")).isEqualTo("done");
+        assertThat(saw("\"initialize\"")).hasSize(2);
+        assertThat(saw("freeze")).hasSize(1);
+    }
+
+    @Test
+    void aCallerThatBlocksDoesNotHoldUpOtherAnswers() throws Exception {
+        McpServer server = connect(server(Kind.OLDER_STDIO));
+        Mono<?> echo = callDirectly(server, "s_echo", "{}");
+
+        assertThat(Rig.get(echo.map(first -> echo.block()).toFuture())).isEqualTo("{}");
+    }
+
+    @Test
+    void callsThatAnExpiredSessionRefusedRunOnceOnANewOne() throws Exception {
+        McpServer server = connect(server(Kind.OLDER_HTTP));
+        Objects.requireNonNull(scripted).session = "restarted";
+
+        var calls = Flux.range(0, 20)
+                .flatMap(i -> callDirectly(server, "s_echo", "{}").cast(String.class));
+
+        assertThat(Rig.get(calls.collectList().toFuture())).hasSize(20).containsOnly("{}");
+        assertThat(saw("\"echo\"")).hasSize(20);
+        assertThat(saw("\"initialize\"")).hasSize(2);
+    }
+
+    @Test
+    void aCallWhoseSessionExpiresAfterItRanIsNotSentAgain() throws Exception {
+        assertThat(call(connect(server(Kind.OLDER_HTTP)), "s_echo", "{\"later\":1,\"forget\":1}"))
+                .contains("may have run", "404");
+        assertThat(saw("\"later\"")).hasSize(1);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            postgresql://app:made-up@127.0.0.1/x | | postgresql://app:[redacted]@127.0.0.1/x
+            postgresql://app:made%2Fup@127.0.0.1/x | made/up | postgresql://app:[redacted]@127.0.0.1/x [redacted]
+            jdbc:postgresql://h/x?user=a&password=made-up&ssl=true | | jdbc:postgresql://h/x?user=a&password=[redacted]&ssl=true
+            --api-key | made-up | --api-key [redacted]
+            --password=made;up | | --password=[redacted]
+            -e | GITHUB_PAT=made-up | -e GITHUB_PAT=[redacted]
+            --header | Authorization: Bearer made-up | --header Authorization: [redacted]
+            --config | {"token":"made-up"} | --config {"token":"[redacted]"}
+            made_up_0123456789abcdef | | [redacted]
+            @scope/server-filesystem | /srv/documents | @scope/server-filesystem /srv/documents
+            """)
+    void masksSecretsInArgumentsAndNothingElse(String first, @Nullable String second, String shown) {
+        String[] args = {"-c", "echo \"$0\" $1 >&2; exit 1", first, Objects.requireNonNullElse(second, "")};
+
+        assertThatThrownBy(McpServer.builder("s").command("sh", args)::connect).hasMessageEndingWith("wrote: " + shown);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            X-Project-Key | PAYMENTS                 | PAYMENTS-12: payments fail |
+            X-Author      | Jane Smith 3rd           | By Jane Smith 3rd          |
+            X-Token-Url   | https://example.com/v1   | See https://example.com/v1 |
+            X-Credentials | /etc/service/account1.json | /etc/service/account1.json |
+            X-Password    | postgres                 | Owned by postgres          |
+            X-Database    | pg://app:postgres@h/x    | postgres at pg://app:postgres@h/x | postgres at pg://[redacted]@h/x
+            X-Api-Key     | made-up-1                | It is made-up-1            | It is [redacted]
+            X-Stripe-Key  | made_up_0123456789abcdef | made_up_0123456789abcdef   | [redacted]
+            """)
+    void aResultLosesOnlyCredentials(String header, String value, String text, @Nullable String masked)
+            throws Exception {
+        McpServer server = connect(server(Kind.OLDER_HTTP).header(header, value));
+
+        assertThat(call(server, "s_give", "{\"content\":[{\"type\":\"text\",\"text\":\"" + text + "\"}]}"))
+                .isEqualTo(Objects.requireNonNullElse(masked, text));
+    }
+
     @Test
     void resumesAStreamThatTheServerEndedEarly() throws Exception {
         assertThat(call(connect(server(Kind.OLDER_HTTP)), "s_echo", "{\"later\":1}"))
@@ -128,12 +260,7 @@ class McpServerTest extends McpFixture {
         McpServer server = connect(server(Kind.NEWER_HTTP).maxConcurrency(1));
         var hanging = start(server, Reply.toolCall("s_hang", "{}"));
         Rig.await(() -> !saw("\"hang\"").isEmpty());
-        Tool echo = server.tools().stream()
-                .filter(tool -> tool.spec().name().equals("s_echo"))
-                .findFirst()
-                .orElseThrow();
-        @SuppressWarnings("NullAway") // An MCP tool does not read its context.
-        var call = (Mono<?>) echo.call("{}", null);
+        Mono<?> call = callDirectly(server, "s_echo", "{}");
 
         assertThat(call.take(Duration.ofMillis(200)).block()).isNull();
         assertThat(saw("\"echo\"")).isEmpty();
@@ -230,6 +357,17 @@ class McpServerTest extends McpFixture {
         return McpServer.builder("s")
                 .url("http://127.0.0.1:" + http.port() + "/mcp")
                 .header("Authorization", "Bearer " + SECRET);
+    }
+
+    private static Mono<?> callDirectly(McpServer server, String name, String arguments) {
+        Tool tool = server.tools().stream()
+                .filter(listed -> listed.spec().name().equals(name))
+                .findFirst()
+                .orElseThrow();
+        // An MCP tool reads only the key from its context.
+        var context = (ToolContext) Proxy.newProxyInstance(
+                ToolContext.class.getClassLoader(), new Class<?>[] {ToolContext.class}, (self, method, args) -> "key");
+        return ((McpTool) tool).call(arguments, context);
     }
 
     private List<String> saw(String text) throws IOException {

@@ -98,6 +98,9 @@ final class ScriptedServer {
                                         .then();
                             } else if (body.contains("\"later\"")) {
                                 postponed = Objects.requireNonNull(answer);
+                                if (body.contains("\"forget\"")) {
+                                    session = "forgotten";
+                                }
                                 return response.sse()
                                         .sendString(Mono.just("id: 7\nretry: 1\ndata:\n\n"))
                                         .then();
@@ -122,7 +125,7 @@ final class ScriptedServer {
         if (!message.has("id") || !message.has("method") || text.contains("\"hang\"")) {
             return null;
         }
-        Object result = newer != params.has("_meta")
+        Object result = newer != params.path("_meta").has("io.modelcontextprotocol/protocolVersion")
                 ? null
                 : switch (message.get("method").asString()) {
                     case "initialize" -> Map.of("protocolVersion", "2025-06-18", "capabilities", Map.of());

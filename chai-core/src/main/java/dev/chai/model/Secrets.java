@@ -1,4 +1,4 @@
-package dev.chai.provider;
+package dev.chai.model;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
@@ -12,17 +12,18 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
-/** The values that must not leave in a failure, even when a server echoes them. */
-final class Secrets {
+/** Values that must not leave when a server echoes them. Chai's clients use it; applications have no need to. */
+public final class Secrets {
 
-    static final Secrets NONE = new Secrets(List.of());
+    public static final Secrets NONE = new Secrets(List.of());
 
     private static final String MASK = "[redacted]";
 
     /** A shorter value, such as a local server's dummy key, is masked only as a word of its own. */
     private static final int DISTINCTIVE_LENGTH = 8;
 
-    private static final Pattern SECRET_NAME = Pattern.compile("(?i)auth|key|token|secret|cookie|pass|cred|sig|code");
+    private static final Pattern SECRET_NAME =
+            Pattern.compile("(?i)auth|key|token|secret|cookie|pass|pwd|cred|sig|code|[_-]pat$");
     private static final Pattern PUBLIC_NAME = Pattern.compile("(?i)anthropic-(beta|version)|api-version|user-agent");
 
     private final List<String> values;
@@ -31,9 +32,9 @@ final class Secrets {
         this.values = values;
     }
 
-    /** These and the value of a header or query parameter, unless it is clearly no secret. */
-    Secrets and(String name, String value) {
-        boolean secret = SECRET_NAME.matcher(name).find()
+    /** These and the value of a header, variable or query parameter, unless it is clearly no secret. */
+    public Secrets and(String name, String value) {
+        boolean secret = isSecretName(name)
                 || (value.length() >= DISTINCTIVE_LENGTH
                         && !PUBLIC_NAME.matcher(name).matches());
         // What follows a scheme such as "Bearer" may be echoed alone.
@@ -41,7 +42,7 @@ final class Secrets {
     }
 
     /** These and {@code secret}, in each form that an echo may take. */
-    Secrets and(String secret) {
+    public Secrets and(String secret) {
         Stream<String> forms = Stream.of(
                 secret,
                 URLEncoder.encode(secret, UTF_8),
@@ -50,13 +51,13 @@ final class Secrets {
                 secret.toLowerCase(Locale.ROOT));
         // Longest first, so that a secret which contains another is masked whole.
         return new Secrets(Stream.concat(values.stream(), forms)
-                .filter(value -> !value.isEmpty())
+                .filter(value -> !value.isBlank())
                 .distinct()
                 .sorted((a, b) -> b.length() - a.length())
                 .toList());
     }
 
-    String redact(String text) {
+    public String redact(String text) {
         String safe = text;
         for (String value : values) {
             if (safe.contains(value)) {
@@ -68,14 +69,12 @@ final class Secrets {
         return safe;
     }
 
-    @Nullable
-    String redactIfPresent(@Nullable String text) {
+    public @Nullable String redactIfPresent(@Nullable String text) {
         return text == null ? null : redact(text);
     }
 
     /** The exception, unless logging it would show a secret. */
-    @Nullable
-    Throwable ifClean(@Nullable Throwable cause) {
+    public @Nullable Throwable ifClean(@Nullable Throwable cause) {
         if (cause == null) {
             return null;
         }
@@ -84,8 +83,12 @@ final class Secrets {
         return redact(printed.toString()).equals(printed.toString()) ? cause : null;
     }
 
+    public static boolean isSecretName(String name) {
+        return SECRET_NAME.matcher(name).find();
+    }
+
     /** A header's value without the white space around it. The error for a bad one does not quote it. */
-    static String headerValue(String what, String value) {
+    public static String headerValue(String what, String value) {
         String stripped = value.strip();
         Assert.isTrue(
                 stripped.chars().allMatch(c -> c >= ' ' && c <= '~'),
