@@ -9,8 +9,6 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DuplicateKeyException;
 import org.springframework.jdbc.core.simple.JdbcClient;
-import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.transaction.support.TransactionTemplate;
 
 /** The tables of {@code schema.sql}, in SQL that PostgreSQL and H2 share. */
 final class JdbcTables implements Tables, Tables.Rows {
@@ -19,18 +17,16 @@ final class JdbcTables implements Tables, Tables.Rows {
     private static final String RUN = " where agent = ? and run_id = ?";
 
     private final JdbcClient jdbc;
-    private final TransactionTemplate transactions;
+    private final Transactions transactions;
 
     JdbcTables(DataSource dataSource, Duration timeout) {
         jdbc = JdbcClient.create(dataSource);
-        transactions = new TransactionTemplate(new DataSourceTransactionManager(dataSource));
-        // Spring gives each statement what is left of this as its own timeout.
-        transactions.setTimeout((int) Math.min(Integer.MAX_VALUE, timeout.toSeconds() + 1));
+        transactions = new Transactions(dataSource, timeout);
     }
 
     @Override
     public <T> T transaction(Function<Rows, T> work) {
-        return transactions.execute(status -> work.apply(this));
+        return transactions.run(() -> work.apply(this));
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.chai.trace;
 
 import dev.chai.conversation.StoreException;
 import dev.chai.conversation.StoredJson;
+import dev.chai.conversation.Transactions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -14,8 +15,6 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.jdbc.core.JdbcTemplate;
 import org.springframework.jdbc.core.simple.JdbcClient;
-import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.transaction.support.TransactionTemplate;
 
 /** The trace tables of {@code schema.sql}, in SQL that PostgreSQL and H2 share. Every method blocks. */
 final class TraceTables {
@@ -43,13 +42,12 @@ final class TraceTables {
 
     private final JdbcTemplate batches;
     private final JdbcClient jdbc;
-    private final TransactionTemplate transactions;
+    private final Transactions transactions;
 
     TraceTables(DataSource dataSource, Duration timeout) {
         batches = new JdbcTemplate(dataSource);
-        batches.setQueryTimeout((int) Math.min(Integer.MAX_VALUE, timeout.toSeconds() + 1));
         jdbc = JdbcClient.create(batches);
-        transactions = new TransactionTemplate(new DataSourceTransactionManager(dataSource));
+        transactions = new Transactions(dataSource, timeout);
     }
 
     /** Replaces rows that are there, so a batch whose commit was not confirmed can be written again. */
@@ -76,18 +74,23 @@ final class TraceTables {
                 });
             }
         }
-        transactions.executeWithoutResult(status -> {
+        transactions.run(() -> {
             replace(
                     "chai_trace",
                     "resume_no",
                     "agent, conversation_id, status, started_at, stored_at, summary, entries",
                     parts);
             replace("chai_late_entry", "entry_id", "stored_at, body", late);
+            return true;
         });
     }
 
     /** A run's latest parts and its late entries. */
     List<Row> read(String runId) {
+        return transactions.run(() -> selectRows(runId));
+    }
+
+    private List<Row> selectRows(String runId) {
         List<Row> rows = new ArrayList<>();
         jdbc.sql("select summary, entries from chai_trace where run_id = ? order by resume_no desc limit ?")
                 .params(runId, MAX_PARTS)
@@ -106,6 +109,10 @@ final class TraceTables {
 
     /** The summaries of each part of the runs whose latest part matches, and of some other runs. */
     List<RunSummary> summaries(TraceQuery query, Collection<String> otherRunIds) {
+        return transactions.run(() -> selectSummaries(query, otherRunIds));
+    }
+
+    private List<RunSummary> selectSummaries(TraceQuery query, Collection<String> otherRunIds) {
         StringBuilder select = new StringBuilder("select run_id from chai_trace t where not exists"
                 + " (select 1 from chai_trace later where later.run_id = t.run_id and later.resume_no > t.resume_no)");
         List<Object> values = new ArrayList<>();
@@ -140,9 +147,9 @@ final class TraceTables {
     boolean purge(long time) {
         String recent = "select 1 from chai_trace recent where recent.run_id = t.run_id and recent.stored_at >= :time";
         // A run starts before it is stored, and only its start has an index.
-        return Boolean.TRUE.equals(transactions.execute(status ->
+        return transactions.run(() ->
                 purge("chai_trace", "started_at", recent, time) + purge("chai_late_entry", "stored_at", recent, time)
-                        >= PURGED_AT_ONCE));
+                        >= PURGED_AT_ONCE);
     }
 
     private int purge(String table, String column, String recent, long time) {

@@ -2,6 +2,7 @@ package dev.chai.conversation;
 
 import static dev.chai.Rig.failure;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.zaxxer.hikari.HikariDataSource;
 import dev.chai.Database;
@@ -16,6 +17,7 @@ import dev.chai.model.FailureReason;
 import dev.chai.test.Reply;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -23,12 +25,18 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
+import javax.sql.DataSource;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.IsolationLevelDataSourceAdapter;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.transaction.support.TransactionTemplate;
+import reactor.core.publisher.Flux;
 
 class StoreLimitsTest {
 
@@ -171,6 +179,49 @@ class StoreLimitsTest {
             assertThat(store.pendingApprovals("agent", 1).block()).hasSize(1);
             assertThat(store.decisions("agent", paused.runId()).block()).isEmpty();
         }
+    }
+
+    @Test
+    void unrelatedConversationsWorkOnASerializablePool() {
+        rig.fake.respond(request -> Reply.text("OK"));
+        try (HikariDataSource postgres = Database.POSTGRESQL.create();
+                ConversationStore store =
+                        ConversationStore.jdbc(serializable(postgres), ConversationStore.Settings.DEFAULT)) {
+            Agent agent = rig.agent().store(store).build();
+
+            var runs = Flux.range(0, 40)
+                    .flatMap(i -> agent.generateAsync(RunRequest.of("Hi").conversation("c" + i)), 8);
+
+            assertThat(runs.map(RunResult::text).collectList().block())
+                    .hasSize(40)
+                    .containsOnly("OK");
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(ints = {0, 77})
+    void aConnectionGoesBackAsItCame(int queryTimeout) throws SQLException {
+        try (Connection connection = serializable(pool).getConnection();
+                Statement statement = connection.createStatement();
+                ConversationStore store =
+                        ConversationStore.jdbc(new SingleConnectionDataSource(connection, true), SETTINGS)) {
+            statement.setQueryTimeout(queryTimeout);
+
+            store.messages("agent", "c", 1).block();
+            assertThat(statement.getQueryTimeout()).isEqualTo(queryTimeout);
+            statement.execute("drop table chai_message");
+            assertThatThrownBy(store.messages("agent", "c", 1)::block).hasMessageContaining("CHAI_MESSAGE");
+
+            assertThat(statement.getQueryTimeout()).isEqualTo(queryTimeout);
+            assertThat(connection.getTransactionIsolation()).isEqualTo(Connection.TRANSACTION_SERIALIZABLE);
+        }
+    }
+
+    private static DataSource serializable(DataSource pool) {
+        var strict = new IsolationLevelDataSourceAdapter();
+        strict.setTargetDataSource(pool);
+        strict.setIsolationLevel(Connection.TRANSACTION_SERIALIZABLE);
+        return strict;
     }
 
     private int count(String table) {

@@ -19,6 +19,7 @@ import dev.chai.tool.ChaiTool;
 import dev.chai.trace.RunSummary.Status;
 import java.sql.Connection;
 import java.sql.SQLException;
+import java.sql.Statement;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -38,6 +39,7 @@ import org.junit.jupiter.params.provider.EnumSource;
 import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DelegatingDataSource;
+import org.springframework.jdbc.datasource.SingleConnectionDataSource;
 import org.springframework.jdbc.datasource.init.ResourceDatabasePopulator;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
@@ -234,6 +236,25 @@ class StoredTracesTest {
         assertThatIllegalStateException()
                 .isThrownBy(Mono.fromCallable(() -> here.list(ALL)).subscribeOn(Schedulers.parallel())::block)
                 .withMessageContaining("event loop");
+    }
+
+    @Test
+    void writesAndReadsLeaveNoQueryTimeoutOnAConnection() throws SQLException {
+        here.close();
+        there.close();
+        try (Connection connection = pool.getConnection();
+                Statement statement = connection.createStatement()) {
+            rig.fake.script(Reply.text("One"));
+            JdbcTraceRepository writer = instance(new SingleConnectionDataSource(connection, true), PATIENT);
+            String id = agent(writer).build().generate("Hi").runId();
+            writer.close();
+            assertThat(statement.getQueryTimeout()).isZero();
+
+            TraceTables tables = new TraceTables(new SingleConnectionDataSource(connection, true), PATIENT);
+            assertThat(tables.read(id)).hasSize(1);
+            assertThat(tables.summaries(ALL, List.of())).hasSize(1);
+            assertThat(statement.getQueryTimeout()).isZero();
+        }
     }
 
     private JdbcTraceRepository instance(DataSource source, Duration timeout) {

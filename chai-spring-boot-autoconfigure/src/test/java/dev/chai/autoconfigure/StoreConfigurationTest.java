@@ -7,18 +7,24 @@ import dev.chai.agent.RunRequest;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.Message;
 import dev.chai.test.Reply;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import javax.sql.DataSource;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.flyway.autoconfigure.FlywayAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceInitializationAutoConfiguration;
 import org.springframework.boot.test.context.FilteredClassLoader;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
+import org.springframework.core.io.ClassPathResource;
 import org.springframework.jdbc.core.JdbcTemplate;
 
 class StoreConfigurationTest extends ContextTest {
@@ -57,6 +63,28 @@ class StoreConfigurationTest extends ContextTest {
                 .withPropertyValues("spring.sql.init.schema-locations=classpath:" + ConversationStore.SCHEMA)
                 .run(context -> assertThat(context.getBeanFactory().getDependentBeans("dataSource"))
                         .contains("chaiJdbcStore", "chaiJdbcTraceRepository"));
+    }
+
+    @Test
+    void comesAfterFlywayAndWorksWithTheScriptAsAMigration(@TempDir Path migrations) throws IOException {
+        Files.write(
+                migrations.resolve("V1__chai.sql"),
+                new ClassPathResource(ConversationStore.SCHEMA).getContentAsByteArray());
+
+        withDatabase("type: jdbc, traces: true, initialize-schema: never")
+                .withConfiguration(AutoConfigurations.of(FlywayAutoConfiguration.class))
+                .withPropertyValues("spring.flyway.locations=filesystem:" + migrations)
+                .run(context -> {
+                    fake.script(Reply.text("Hello"));
+                    context.getBean(Agent.class).generate(RunRequest.of("Hi").conversation("c"));
+
+                    assertThat(context.getBean(ConversationStore.class)
+                                    .messages("agent", "c", 1)
+                                    .block())
+                            .hasSize(2);
+                    assertThat(context.getBeanFactory().getDependentBeans("flywayInitializer"))
+                            .contains("chaiJdbcStore", "chaiJdbcTraceRepository");
+                });
     }
 
     @Test
