@@ -1,20 +1,12 @@
 package dev.chai.tool;
 
-import static dev.chai.model.Part.ToolResult.errorContent;
-import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.chai.tool.ToolOutcome.Status;
-import java.io.InterruptedIOException;
-import java.nio.channels.ClosedByInterruptException;
-import java.time.Duration;
-import java.time.Instant;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -24,13 +16,11 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import org.springframework.core.NestedExceptionUtils;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
 import reactor.core.scheduler.Scheduler;
-import reactor.core.scheduler.Schedulers;
 import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
@@ -44,6 +34,7 @@ public final class ToolExecution {
     private final ToolExecutor executor;
     private final Scheduler scheduler;
     private final ToolExecutor.Ticket ticket;
+    private final Outcomes outcomes;
 
     // Finish, timeout and cancel race for this.
     private final AtomicBoolean decided = new AtomicBoolean();
@@ -56,7 +47,6 @@ public final class ToolExecution {
 
     private volatile @Nullable MonoSink<ToolOutcome> waiter;
     private ContextView caller = Context.empty();
-    private volatile long startedAt;
     private volatile boolean cancelled;
     private volatile boolean late;
 
@@ -70,6 +60,7 @@ public final class ToolExecution {
         this.executor = executor;
         this.scheduler = scheduler;
         this.ticket = new ToolExecutor.Ticket(job, this::runOnThread);
+        this.outcomes = new Outcomes(job, scheduler);
     }
 
     /** Runs the call when subscribed to, once, and gives its outcome by the timeout. Cancelling stops the tool. */
@@ -81,15 +72,14 @@ public final class ToolExecution {
             if (decided.get()) {
                 return;
             }
-            timer.update(scheduler.schedule(() -> stop(true), nanosLeft(), NANOSECONDS));
+            timer.update(scheduler.schedule(() -> stop(true), job.nanosLeft(scheduler), NANOSECONDS));
             try {
                 executor.submit(ticket);
                 if (decided.get()) {
                     executor.giveUp(ticket, false);
                 }
             } catch (RejectedExecutionException e) {
-                ToolOutcome refusal =
-                        ToolOutcome.error(Status.REJECTED, name() + " did not start: " + e.getMessage() + ".");
+                ToolOutcome refusal = outcomes.rejected(e);
                 ending.complete(refusal);
                 deliver(refusal);
             }
@@ -114,14 +104,14 @@ public final class ToolExecution {
         // The thread may have come free because a sibling was stopped, a moment before this call's turn to be.
         if (job.runEnded().getAsBoolean()) {
             stop(false);
-        } else if (nanosLeft() <= 0) {
+        } else if (job.nanosLeft(scheduler) <= 0) {
             stop(true);
         }
         if (!takeThread()) {
             executor.release(ticket, true, true);
             return;
         }
-        ToolContext context = new CallContext();
+        ToolContext context = new CallContext(job, scheduler, () -> cancelled, stopped);
         try (CallerContext.Scope ignored = CallerContext.open(caller, context)) {
             Object value = job.tool().call(job.call().arguments(), context);
             if (value instanceof Mono<?> mono) {
@@ -149,7 +139,7 @@ public final class ToolExecution {
     private synchronized boolean takeThread() {
         if (!decided.get()) {
             thread = Thread.currentThread();
-            startedAt = now();
+            outcomes.start();
             started = true;
         }
         return started;
@@ -163,7 +153,9 @@ public final class ToolExecution {
     }
 
     private void produced(@Nullable Object value, @Nullable Throwable error) {
-        if (result.get() == null && result.compareAndSet(null, error == null ? returned(value) : threw(error))) {
+        if (result.get() == null
+                && result.compareAndSet(
+                        null, error == null ? outcomes.returned(value) : outcomes.threw(error, cancelled))) {
             arrive();
         }
     }
@@ -181,7 +173,7 @@ public final class ToolExecution {
             late = true;
             log.warn(
                     "{} finished late in run {}, after {}ms: {}",
-                    name(),
+                    job.label(),
                     job.runId(),
                     outcome.runTime().toMillis(),
                     outcome.status());
@@ -219,21 +211,10 @@ public final class ToolExecution {
         executor.giveUp(ticket, hadStarted);
         stopped.complete(true);
         if (hadStarted) {
-            tell(
-                    timedOut
-                            ? outcome(
-                                    Status.TIMED_OUT,
-                                    errorContent(ToolJob.timeoutMessage(job.call(), job.timeout())),
-                                    null,
-                                    stack)
-                            : null);
+            tell(timedOut ? outcomes.timedOut(stack) : null);
             return;
         }
-        String message =
-                name() + " did not start: it timed out after " + job.timeout().toMillis() + "ms in the queue.";
-        Duration waited = Duration.ofNanos(now() - job.submittedAt());
-        ToolOutcome expired =
-                new ToolOutcome(Status.EXPIRED, errorContent(message), null, waited, Duration.ZERO, stack);
+        ToolOutcome expired = outcomes.expired();
         ending.complete(expired);
         tell(timedOut ? expired : null);
     }
@@ -243,105 +224,6 @@ public final class ToolExecution {
         waiter = null;
         if (sink != null && outcome != null) {
             sink.success(outcome);
-        }
-    }
-
-    private ToolOutcome returned(@Nullable Object value) {
-        try {
-            return outcome(Status.SUCCEEDED, ToolResults.text(value, job.maxResultBytes()), null, List.of());
-        } catch (Throwable e) {
-            return failure(Status.NO_RESULT, e, " ran, but its result could not be read.");
-        }
-    }
-
-    private ToolOutcome threw(Throwable thrown) {
-        Throwable error =
-                thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
-        Throwable root = NestedExceptionUtils.getMostSpecificCause(error);
-        boolean obeyed = cancelled
-                && (root instanceof InterruptedException
-                        || root instanceof InterruptedIOException
-                        || root instanceof ClosedByInterruptException
-                        || root instanceof CancellationException);
-        return obeyed
-                ? outcome(Status.STOPPED, errorContent(name() + " was stopped."), error, List.of())
-                : failure(Status.FAILED, error, " failed.");
-    }
-
-    private ToolOutcome failure(Status status, Throwable error, String generic) {
-        String message = error instanceof ToolException ? error.getMessage() : null;
-        if (message == null) {
-            log.error("{} failed in run {}", name(), job.runId(), error);
-            message = name() + generic;
-        } else if (message.length() > job.maxResultBytes()) {
-            message = name() + " failed, with a message over the limit of " + job.maxResultBytes() + " bytes.";
-        }
-        return outcome(status, errorContent(message), error, List.of());
-    }
-
-    private ToolOutcome outcome(
-            Status status, String content, @Nullable Throwable cause, List<StackTraceElement> stack) {
-        return new ToolOutcome(
-                status,
-                content,
-                cause,
-                Duration.ofNanos(startedAt - job.submittedAt()),
-                Duration.ofNanos(now() - startedAt),
-                stack);
-    }
-
-    private String name() {
-        return "Tool \"" + job.call().name() + "\"";
-    }
-
-    private long nanosLeft() {
-        return NANOSECONDS.convert(job.timeout()) - (now() - job.submittedAt());
-    }
-
-    private long now() {
-        return scheduler.now(NANOSECONDS);
-    }
-
-    private final class CallContext implements ToolContext {
-
-        @Override
-        public String runId() {
-            return job.runId();
-        }
-
-        @Override
-        public String callId() {
-            return job.call().id();
-        }
-
-        @Override
-        public String idempotencyKey() {
-            return job.idempotencyKey();
-        }
-
-        @Override
-        public Instant deadline() {
-            Instant own = Instant.ofEpochMilli(scheduler.now(MILLISECONDS)).plusNanos(nanosLeft());
-            return own.isBefore(job.runDeadline()) ? own : job.runDeadline();
-        }
-
-        @Override
-        public boolean isCancelled() {
-            return cancelled;
-        }
-
-        @Override
-        public void onCancel(Runnable callback) {
-            // Aborting I/O may itself block, which the timer or the cancelling thread must not.
-            Mono.fromFuture(stopped, true)
-                    .publishOn(Schedulers.boundedElastic())
-                    .doOnNext(ignored -> callback.run())
-                    .subscribe(null, e -> log.warn("{} has a cancel callback that failed", name(), e));
-        }
-
-        @Override
-        public Map<String, String> values() {
-            return job.values();
         }
     }
 }

@@ -16,6 +16,7 @@ import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /**
  * The bounded threads and queue on which tools run. Each tool has a share of the threads, so one that is stuck cannot
@@ -78,12 +79,8 @@ public final class ToolExecutor implements AutoCloseable {
      * @param virtualThreads needs Java 21; the limits hold all the same
      */
     public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
-        if (maxThreads < 1) {
-            throw new IllegalArgumentException("max-threads must be at least 1, but is " + maxThreads);
-        }
-        if (queueCapacity < 0) {
-            throw new IllegalArgumentException("queue-capacity must be zero or more, but is " + queueCapacity);
-        }
+        Assert.isTrue(maxThreads >= 1, () -> "max-threads must be at least 1, but is " + maxThreads);
+        Assert.isTrue(queueCapacity >= 0, () -> "queue-capacity must be zero or more, but is " + queueCapacity);
         this.maxThreads = maxThreads;
         this.queueCapacity = queueCapacity;
         this.threads = virtualThreads ? virtualThreads() : platformThreads(maxThreads);

@@ -1,10 +1,13 @@
 package dev.chai.tool;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import dev.chai.model.Part;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;
 import java.util.function.BooleanSupplier;
+import reactor.core.scheduler.Scheduler;
 
 /**
  * One call as an agent hands it to a {@link ToolExecution}. Applications have no need to name it.
@@ -27,5 +30,13 @@ public record ToolJob(
     /** What the model is told when the timeout passes while the tool runs. */
     public static String timeoutMessage(Part.ToolCall call, Duration timeout) {
         return "Tool \"" + call.name() + "\" timed out after " + timeout.toMillis() + "ms.";
+    }
+
+    String label() {
+        return "Tool \"" + call.name() + "\"";
+    }
+
+    long nanosLeft(Scheduler clock) {
+        return NANOSECONDS.convert(timeout) - (clock.now(NANOSECONDS) - submittedAt);
     }
 }

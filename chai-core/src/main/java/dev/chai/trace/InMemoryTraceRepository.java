@@ -5,6 +5,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /**
  * Keeps the latest traces, bounded in number and in bytes. Runs that failed or had a tool time out may hold up to half
@@ -41,10 +42,8 @@ public final class InMemoryTraceRepository implements TraceRepository {
 
     /** Keeps at most {@code capacity} traces, whose estimated size on the heap is at most {@code maxBytes}. */
     public InMemoryTraceRepository(int capacity, long maxBytes) {
-        if (capacity < 1 || maxBytes < 1) {
-            throw new IllegalArgumentException(
-                    "The capacity and size of traces must be at least 1, but are " + capacity + " and " + maxBytes);
-        }
+        Assert.isTrue(capacity >= 1, "capacity must be at least 1");
+        Assert.isTrue(maxBytes >= 1, "max-size must be more than zero");
         this.capacity = capacity;
         this.maxBytes = maxBytes;
     }

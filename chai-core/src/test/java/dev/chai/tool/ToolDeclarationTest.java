@@ -137,11 +137,7 @@ class ToolDeclarationTest {
                                     default Object get() { return null; }
                                 }
                                 public class Bean implements Probe {""" + members + "}"),
-                        source("Continuation", "package kotlin.coroutines; public interface Continuation {}"),
-                        source("ToolContext", "package org.springframework.ai.chat.model; public class ToolContext {}"),
-                        source("ToolParam", """
-                                package org.springframework.ai.tool.annotation; import java.lang.annotation.*;
-                                @Retention(RetentionPolicy.RUNTIME) public @interface ToolParam {}"""));
+                        source("Continuation", "package kotlin.coroutines; public interface Continuation {}"));
         assertThat(status).isZero();
     }
 

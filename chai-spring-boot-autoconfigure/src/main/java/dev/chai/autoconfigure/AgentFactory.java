@@ -97,7 +97,7 @@ final class AgentFactory {
     }
 
     private Tool asTool(String child, String property) {
-        Agent agent = bean(child, Agent.class, property);
+        Agent agent = Settings.bean(context, child, Agent.class, property);
         AgentProperties own = properties.agents().get(child);
         String description = own == null ? null : Settings.text(own.description());
         try {
@@ -112,19 +112,10 @@ final class AgentFactory {
     private List<Guardrail> guardrails(@Nullable Setting<List<String>> named) {
         if (named != null) {
             return named.value().stream()
-                    .map(name -> bean(name.strip(), Guardrail.class, named.property()))
+                    .map(name -> Settings.bean(context, name.strip(), Guardrail.class, named.property()))
                     .toList();
         }
         return context.getBeanProvider(Guardrail.class).orderedStream().toList();
-    }
-
-    private <T> T bean(String name, Class<T> type, String property) {
-        if (!context.containsBean(name) || !context.isTypeMatch(name, type)) {
-            throw new ChaiConfigurationException(
-                    property + " names \"" + name + "\", but no " + type.getSimpleName() + " bean has that name.",
-                    "Use one of " + List.of(context.getBeanNamesForType(type)) + ".");
-        }
-        return context.getBean(name, type);
     }
 
     private static Agent.Builder limit(AgentProperties own, Agent.Builder builder) {

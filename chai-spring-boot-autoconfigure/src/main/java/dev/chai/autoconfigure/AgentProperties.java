@@ -38,7 +38,7 @@ import org.springframework.util.unit.DataSize;
  * @param options Generation settings, which are sent only when set.
  */
 @ConfigurationPropertiesSource
-public record AgentProperties(
+record AgentProperties(
         @Nullable String model,
         @Nullable List<String> fallbackModels,
         @Nullable String instructions,
@@ -65,7 +65,7 @@ public record AgentProperties(
         @DefaultValue Breaker breaker,
         @DefaultValue Options options) {
 
-    public AgentProperties {
+    AgentProperties {
         model = Settings.text(model);
         instructions = Settings.text(instructions) == null ? null : instructions;
         instructionsFile = Settings.text(instructionsFile);
@@ -78,7 +78,7 @@ public record AgentProperties(
      * @param initialBackoff Wait before the first retry. It doubles each time, and a server's hint replaces it.
      * @param maxBackoff Longest wait between attempts, unless the server asks for more.
      */
-    public record Retry(
+    record Retry(
             @Nullable Integer maxAttempts,
             @Nullable Duration initialBackoff,
             @Nullable Duration maxBackoff) {}
@@ -90,7 +90,7 @@ public record AgentProperties(
      * @param failures Calls that must fail in a row to open the breaker.
      * @param openDuration How long the model is then skipped.
      */
-    public record Breaker(
+    record Breaker(
             @Nullable Boolean enabled,
             @Nullable Integer failures,
             @Nullable Duration openDuration) {}
@@ -102,7 +102,7 @@ public record AgentProperties(
      * @param maxOutputTokens Most tokens in one reply, reasoning included.
      * @param reasoning How hard the model thinks.
      */
-    public record Options(
+    record Options(
             @Nullable Double temperature,
             @Nullable Integer maxOutputTokens,
             @Nullable Reasoning reasoning) {}

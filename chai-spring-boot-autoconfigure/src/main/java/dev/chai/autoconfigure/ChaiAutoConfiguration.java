@@ -3,7 +3,6 @@ package dev.chai.autoconfigure;
 import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.Agent;
 import dev.chai.tool.ToolExecutor;
-import dev.chai.trace.InMemoryTraceRepository;
 import dev.chai.trace.TraceRecorder;
 import dev.chai.trace.TraceRepository;
 import org.springframework.beans.factory.config.BeanDefinition;
@@ -20,7 +19,6 @@ import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Role;
 import org.springframework.context.annotation.Scope;
 import org.springframework.core.env.Environment;
-import org.springframework.util.Assert;
 
 /** Makes agents and providers from {@link ChaiProperties}, and the beans that they share. */
 @AutoConfiguration
@@ -47,16 +45,7 @@ public final class ChaiAutoConfiguration {
     @Bean
     @ConditionalOnMissingBean
     TraceRepository chaiTraceRepository(ChaiProperties properties) {
-        return inMemory(properties.traces());
-    }
-
-    static TraceRepository inMemory(ChaiProperties.Traces traces) {
-        return Settings.under("chai.traces", () -> {
-            Assert.isTrue(traces.capacity() >= 1, "capacity must be at least 1");
-            Assert.isTrue(traces.maxSize().toBytes() >= 1, "max-size must be more than zero");
-            return new InMemoryTraceRepository(
-                    traces.capacity(), traces.maxSize().toBytes());
-        });
+        return properties.traces().inMemory();
     }
 
     @Bean

@@ -1,5 +1,7 @@
 package dev.chai.autoconfigure;
 
+import dev.chai.trace.InMemoryTraceRepository;
+import dev.chai.trace.TraceRepository;
 import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Locale;
@@ -21,7 +23,7 @@ import org.springframework.util.unit.DataSize;
  * @param traces The traces of recent runs.
  */
 @ConfigurationProperties("chai")
-public record ChaiProperties(
+record ChaiProperties(
         @DefaultValue @NestedConfigurationProperty AgentProperties agent,
         @DefaultValue Map<String, AgentProperties> agents,
         @DefaultValue Map<String, ProviderProperties> providers,
@@ -30,7 +32,7 @@ public record ChaiProperties(
         @DefaultValue Tools tools,
         @DefaultValue Traces traces) {
 
-    public ChaiProperties {
+    ChaiProperties {
         agents = distinct(agents);
         providers = distinct(providers);
     }
@@ -40,8 +42,8 @@ public record ChaiProperties(
      *
      * @param servers MCP servers by name.
      */
-    public record Mcp(@DefaultValue Map<String, McpServerProperties> servers) {
-        public Mcp {
+    record Mcp(@DefaultValue Map<String, McpServerProperties> servers) {
+        Mcp {
             servers = distinct(servers);
         }
     }
@@ -52,7 +54,7 @@ public record ChaiProperties(
      * @param maxThreads Most tool calls that hold a thread at once.
      * @param queueCapacity Most tool calls that wait for a thread. Further calls fail as tool errors.
      */
-    public record Tools(
+    record Tools(
             @DefaultValue("200") int maxThreads,
             @DefaultValue("10000") int queueCapacity) {}
 
@@ -63,10 +65,15 @@ public record ChaiProperties(
      * @param maxSize Most heap that finished runs may take.
      * @param includeContent Whether to record prompts, answers, arguments, results and error messages.
      */
-    public record Traces(
+    record Traces(
             @DefaultValue("1000") int capacity,
             @DefaultValue("32MB") DataSize maxSize,
-            @DefaultValue("false") boolean includeContent) {}
+            @DefaultValue("false") boolean includeContent) {
+
+        TraceRepository inMemory() {
+            return Settings.under("chai.traces", () -> new InMemoryTraceRepository(capacity, maxSize.toBytes()));
+        }
+    }
 
     /** CHAI_AGENTS_ORDERSUPPORT_MODEL overrides a property of order-support, but Boot also makes an entry of it. */
     private static <T> Map<String, T> distinct(Map<String, T> entries) {

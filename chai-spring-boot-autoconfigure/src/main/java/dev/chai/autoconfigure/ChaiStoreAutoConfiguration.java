@@ -59,7 +59,7 @@ public final class ChaiStoreAutoConfiguration {
             ChaiProperties properties, @Nullable DataSource dataSource, ApplicationContext context) {
         StoreProperties store = properties.store();
         ConversationStore.Settings settings = store.settings();
-        TraceRepository local = ChaiAutoConfiguration.inMemory(properties.traces());
+        TraceRepository local = properties.traces().inMemory();
         DataSource database = required(dataSource, context);
         StoreSchema.prepare(database, store.initializeSchema(), List.of("chai_trace", "chai_late_entry"));
         return Settings.under(

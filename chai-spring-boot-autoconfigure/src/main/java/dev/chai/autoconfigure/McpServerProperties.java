@@ -20,10 +20,10 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param requiresApproval Tools that pause for a person's decision, by the server's names, or "*" for all.
  * @param timeout Limit on each call, in place of the agent's tool timeout.
  * @param maxConcurrency Most calls in flight at once, over all of the server's tools.
- * @param startupTimeout Limit on connecting and listing the tools, and on each reconnection.
+ * @param startupTimeout Limit on connecting and listing the tools, on a ping, and on each reconnection.
  */
 @ConfigurationPropertiesSource
-public record McpServerProperties(
+record McpServerProperties(
         @Nullable String command,
         @DefaultValue List<String> args,
         @DefaultValue Map<String, String> env,
@@ -36,7 +36,7 @@ public record McpServerProperties(
         @Nullable Integer maxConcurrency,
         @Nullable Duration startupTimeout) {
 
-    public McpServerProperties {
+    McpServerProperties {
         command = Settings.text(command);
         url = Settings.text(url);
     }

@@ -38,16 +38,9 @@ final class ModelLookup {
         }
         String provider = parts[0].strip();
         String name = parts[1].strip();
-        if (!provider.equals("bean")) {
-            return find(provider, model.property()).model(name);
-        }
-        if (!context.containsBean(name) || !context.isTypeMatch(name, ChatModel.class)) {
-            throw new ChaiConfigurationException(
-                    model.property() + " names the bean \"" + name + "\", but no ChatModel has that name.",
-                    "Name a bean of type dev.chai.model.ChatModel: "
-                            + List.of(context.getBeanNamesForType(ChatModel.class)) + ".");
-        }
-        return context.getBean(name, ChatModel.class);
+        return provider.equals("bean")
+                ? Settings.bean(context, name, ChatModel.class, model.property())
+                : find(provider, model.property()).model(name);
     }
 
     /** The application's own provider of this name, or else the one made from properties. */

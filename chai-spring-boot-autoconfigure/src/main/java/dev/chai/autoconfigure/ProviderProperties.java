@@ -25,7 +25,7 @@ import org.springframework.util.unit.DataSize;
  * @param pool The provider's connections.
  */
 @ConfigurationPropertiesSource
-public record ProviderProperties(
+record ProviderProperties(
         @Nullable Protocol protocol,
         @Nullable String baseUrl,
         @Nullable String apiKey,
@@ -40,7 +40,7 @@ public record ProviderProperties(
         @Nullable DataSize maxReplySize,
         @DefaultValue Pool pool) {
 
-    public ProviderProperties {
+    ProviderProperties {
         baseUrl = Settings.text(baseUrl);
         apiKey = Settings.text(apiKey);
         credentialBean = Settings.text(credentialBean);
@@ -49,7 +49,7 @@ public record ProviderProperties(
     }
 
     /** The wire formats. */
-    public enum Protocol {
+    enum Protocol {
         OPENAI_CHAT,
         OPENAI_RESPONSES,
         ANTHROPIC,
@@ -64,7 +64,7 @@ public record ProviderProperties(
      * @param maxIdleTime How long an unused connection is kept.
      * @param maxLifeTime Age after which a connection is not used again.
      */
-    public record Pool(
+    record Pool(
             @Nullable Integer maxConnections,
             @Nullable Integer maxPending,
             @Nullable Duration maxIdleTime,

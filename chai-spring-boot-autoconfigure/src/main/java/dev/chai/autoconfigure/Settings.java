@@ -1,10 +1,12 @@
 package dev.chai.autoconfigure;
 
+import java.util.List;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.ListableBeanFactory;
 
 /** Carries properties over to the builders of chai-core, which check them. */
 final class Settings {
@@ -34,6 +36,16 @@ final class Settings {
                     prefix + (message.matches("(?s)[a-z].*") ? "." : ": ") + message + ".",
                     "Correct the value, or remove it to get the default.");
         }
+    }
+
+    /** The bean that a property names. */
+    static <T> T bean(ListableBeanFactory beans, String name, Class<T> type, String property) {
+        if (!beans.containsBean(name) || !beans.isTypeMatch(name, type)) {
+            throw new ChaiConfigurationException(
+                    property + " names the bean \"" + name + "\", but no " + type.getSimpleName() + " has that name.",
+                    "Name a bean of type " + type.getName() + ": " + List.of(beans.getBeanNamesForType(type)) + ".");
+        }
+        return beans.getBean(name, type);
     }
 
     /** Boot leaves a placeholder that it cannot resolve as it is, and that text would be sent as the key. */

@@ -19,7 +19,7 @@ import org.springframework.util.unit.DataSize;
  * @param traces Whether finished traces are stored too, so that any instance finds any run. Needs type jdbc.
  * @param traceRetention How long a stored trace is kept.
  */
-public record StoreProperties(
+record StoreProperties(
         @Nullable Type type,
         @DefaultValue("64MB") DataSize maxSize,
         @DefaultValue("10s") Duration timeout,
@@ -29,7 +29,7 @@ public record StoreProperties(
         @DefaultValue("false") boolean traces,
         @DefaultValue("14d") Duration traceRetention) {
 
-    public StoreProperties {
+    StoreProperties {
         if (traces && type != Type.JDBC) {
             throw new ChaiConfigurationException(
                     "chai.store.traces is true, but traces can be stored only in a database.",
@@ -38,13 +38,13 @@ public record StoreProperties(
     }
 
     /** The kinds of store. */
-    public enum Type {
+    enum Type {
         MEMORY,
         JDBC
     }
 
     /** When to create the tables. As in Boot, an embedded database is one in memory. */
-    public enum Initialization {
+    enum Initialization {
         EMBEDDED,
         ALWAYS,
         NEVER

@@ -1,0 +1,101 @@
+package dev.chai.tool;
+
+import static dev.chai.model.Part.ToolResult.errorContent;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.chai.tool.ToolOutcome.Status;
+import java.io.InterruptedIOException;
+import java.nio.channels.ClosedByInterruptException;
+import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletionException;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
+import org.springframework.core.NestedExceptionUtils;
+import reactor.core.scheduler.Scheduler;
+
+/** Words and times each way in which one call can end. {@link ToolExecution} decides which of them counts. */
+final class Outcomes {
+
+    private static final Logger log = LoggerFactory.getLogger(ToolExecution.class);
+
+    private final ToolJob job;
+    private final Scheduler clock;
+    private volatile long startedAt;
+
+    Outcomes(ToolJob job, Scheduler clock) {
+        this.job = job;
+        this.clock = clock;
+    }
+
+    /** Ends the call's time in the queue. */
+    void start() {
+        startedAt = now();
+    }
+
+    ToolOutcome rejected(RejectedExecutionException refusal) {
+        return ToolOutcome.error(Status.REJECTED, job.label() + " did not start: " + refusal.getMessage() + ".");
+    }
+
+    ToolOutcome expired() {
+        String message = job.label() + " did not start: it timed out after "
+                + job.timeout().toMillis() + "ms in the queue.";
+        Duration waited = Duration.ofNanos(now() - job.submittedAt());
+        return new ToolOutcome(Status.EXPIRED, errorContent(message), null, waited, Duration.ZERO, List.of());
+    }
+
+    ToolOutcome timedOut(List<StackTraceElement> stack) {
+        return outcome(Status.TIMED_OUT, errorContent(ToolJob.timeoutMessage(job.call(), job.timeout())), null, stack);
+    }
+
+    ToolOutcome returned(@Nullable Object value) {
+        try {
+            return outcome(Status.SUCCEEDED, ToolResults.text(value, job.maxResultBytes()), null, List.of());
+        } catch (Throwable e) {
+            return failure(Status.NO_RESULT, e, " ran, but its result could not be read.");
+        }
+    }
+
+    ToolOutcome threw(Throwable thrown, boolean cancelled) {
+        Throwable error =
+                thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
+        Throwable root = NestedExceptionUtils.getMostSpecificCause(error);
+        boolean obeyed = cancelled
+                && (root instanceof InterruptedException
+                        || root instanceof InterruptedIOException
+                        || root instanceof ClosedByInterruptException
+                        || root instanceof CancellationException);
+        return obeyed
+                ? outcome(Status.STOPPED, errorContent(job.label() + " was stopped."), error, List.of())
+                : failure(Status.FAILED, error, " failed.");
+    }
+
+    private ToolOutcome failure(Status status, Throwable error, String generic) {
+        String message = error instanceof ToolException ? error.getMessage() : null;
+        if (message == null) {
+            log.error("{} failed in run {}", job.label(), job.runId(), error);
+            message = job.label() + generic;
+        } else if (message.length() > job.maxResultBytes()) {
+            message = job.label() + " failed, with a message over the limit of " + job.maxResultBytes() + " bytes.";
+        }
+        return outcome(status, errorContent(message), error, List.of());
+    }
+
+    private ToolOutcome outcome(
+            Status status, String content, @Nullable Throwable cause, List<StackTraceElement> stack) {
+        return new ToolOutcome(
+                status,
+                content,
+                cause,
+                Duration.ofNanos(startedAt - job.submittedAt()),
+                Duration.ofNanos(now() - startedAt),
+                stack);
+    }
+
+    private long now() {
+        return clock.now(NANOSECONDS);
+    }
+}
