@@ -7,6 +7,7 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.FluxSink;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.context.Context;
@@ -69,11 +70,14 @@ final class Views {
     }
 
     static Flux<RunEvent> events(Launch launch) {
-        return Flux.create(sink -> {
-            Startable run = launch.create(Caller.capture(sink.contextView(), true, new Outbox(sink)));
-            sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
-            run.start();
-        });
+        // The outbox sends only what has been requested.
+        return Flux.create(
+                sink -> {
+                    Startable run = launch.create(Caller.capture(sink.contextView(), true, new Outbox(sink)));
+                    sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
+                    run.start();
+                },
+                FluxSink.OverflowStrategy.IGNORE);
     }
 
     @SuppressWarnings("unchecked") // A run completes with a result of its own output type.

@@ -65,7 +65,7 @@ final class EventSplitter {
 
     private static int lineEnd(byte[] bytes, int from, int to) {
         for (int i = from; i < to; i++) {
-            if (bytes[i] == '\n' || bytes[i] == '\r') {
+            if (bytes[i] <= '\r' && (bytes[i] == '\n' || bytes[i] == '\r')) {
                 return i;
             }
         }

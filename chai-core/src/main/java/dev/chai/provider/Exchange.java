@@ -80,7 +80,8 @@ final class Exchange {
                 })
                 .onErrorComplete(this::hold)
                 .concatWith(Flux.defer(this::finish))
-                .doOnCancel(this::cancel);
+                .doOnCancel(() -> cancelled = true)
+                .doFinally(signal -> afterCancel());
     }
 
     private Flux<ModelEvent> send(Connections.Clients clients, URI uri, List<byte[]> body, @Nullable String token) {
@@ -242,10 +243,12 @@ final class Exchange {
                 secrets.ifClean(failure.getCause()));
     }
 
-    /** WebClient closes the connection itself, except that it drains a response whose headers are just arriving. */
-    private void cancel() {
-        cancelled = true;
-        if (leave()) {
+    /**
+     * WebClient closes the connection itself, except that it drains a response whose headers are just arriving. This
+     * comes after the cancel has reached it, or it would log the close as the server's fault.
+     */
+    private void afterCancel() {
+        if (cancelled && leave()) {
             disconnect();
         }
     }
