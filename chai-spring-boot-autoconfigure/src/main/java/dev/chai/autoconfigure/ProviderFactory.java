@@ -94,6 +94,7 @@ final class ProviderFactory implements SmartInitializingSingleton {
         String key = own.apiKey();
         if (used) {
             ifSet(key, given -> resolved("api-key", given));
+            ifSet(own.extraBody(), body -> resolved("extra-body", body));
             own.headers().forEach((header, value) -> resolved("headers." + header, value));
         }
         if (used && key == null && own.credentialBean() == null) {

@@ -20,6 +20,7 @@ import org.springframework.boot.context.properties.source.ConfigurationPropertyS
 import org.springframework.boot.context.properties.source.IterableConfigurationPropertySource;
 import org.springframework.boot.context.properties.source.UnboundElementsSourceFilter;
 import org.springframework.core.NestedExceptionUtils;
+import org.springframework.core.convert.ConversionFailedException;
 import org.springframework.core.env.Environment;
 import org.springframework.util.unit.DataSize;
 
@@ -69,6 +70,13 @@ final class StrictBinding extends AbstractBindHandler {
             throw mistake;
         }
         Class<?> type = target.getType().toClass();
+        // Boot ignores the white space that files and variables leave around every type of value but this one.
+        if (type == Duration.class
+                && error instanceof ConversionFailedException failed
+                && failed.getValue() instanceof String text
+                && !text.equals(text.strip())) {
+            return text.strip();
+        }
         ConfigurationPropertySource source = StreamSupport.stream(
                         context.getSources().spliterator(), false)
                 .filter(candidate -> candidate.getConfigurationProperty(name) != null)
