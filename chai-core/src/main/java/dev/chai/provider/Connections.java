@@ -141,7 +141,7 @@ final class Connections {
                 .followRedirect(false)
                 .proxyWithSystemProperties();
         if (tls != null) {
-            http = http.secure(spec -> spec.sslContext(tls));
+            http = http.secure(spec -> spec.sslContext(tls).handshakeTimeout(settings.connectTimeout()));
         }
         http.warmup().block();
         WebClient.Builder builder = WebClient.builder().clientConnector(new ReactorClientHttpConnector(http));

@@ -92,6 +92,32 @@ class FallbackTest {
     }
 
     @Test
+    void aWaitThatWouldPassTheDeadlineFallsBackAtOnce() throws Exception {
+        rig.fake.script(Reply.rateLimited(Duration.ofSeconds(61)));
+        spare.script(SPARE);
+
+        var run = View.ASYNC.start(agent().retry(RetrySettings.DEFAULT).build(), "Hi");
+
+        assertThat(get(run).text()).isEqualTo("Spare");
+        assertThat(rig.fake.requestCount()).isEqualTo(1);
+    }
+
+    @Test
+    void cancelsNeitherFallBackNorOpenTheBreaker() {
+        rig.fake.respond(request -> Reply.hang());
+        Agent agent = agent().build();
+        for (int i = 0; i < 3; i++) {
+            var run = View.ASYNC.start(agent, "Hi");
+            rig.fake.awaitRequest(i);
+            run.cancel(true);
+            rig.fake.awaitRequest(i).awaitClientClose();
+        }
+
+        assertThat(agent.breakerStates()).isEqualTo(Map.of("fake:m", "closed"));
+        assertThat(spare.requestCount()).isZero();
+    }
+
+    @Test
     void aFallbackInheritsOnlyTheOutputLimitAndReasoning() {
         rig.fake.script(Reply.status(500));
         spare.script(SPARE);

@@ -11,9 +11,11 @@ import dev.chai.tool.ChaiTool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
+import java.time.DayOfWeek;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
 import org.junit.jupiter.api.AutoClose;
@@ -40,6 +42,11 @@ class ToolCallTest {
         @ChaiTool
         void flag(boolean on) {
             ran.add("flag");
+        }
+
+        @ChaiTool
+        String plan(Map<String, DayOfWeek> days) {
+            return days.get("tea").plus(1).name();
         }
 
         @ChaiTool
@@ -135,6 +142,14 @@ class ToolCallTest {
         assertThat(call("flag", "{}")).startsWith("{\"error\":").contains("on");
         assertThat(call("flag", "{\"on\":tru")).startsWith("{\"error\":");
         assertThat(desk.ran).isEmpty();
+    }
+
+    @Test
+    void aMapsValueTypeIsInTheSchemaAndIsBound() {
+        assertThat(call("plan", "{\"days\":{\"tea\":\"MONDAY\"}}")).isEqualTo("TUESDAY");
+        assertThat(call("plan", "{\"days\":{\"tea\":\"SOON\"}}")).contains("days.tea", "MONDAY");
+        assertThat(rig.fake.awaitRequest(0).json().findValue("days").get("additionalProperties").toString())
+                .contains("SUNDAY");
     }
 
     @Test

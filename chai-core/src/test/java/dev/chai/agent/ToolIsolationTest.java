@@ -198,6 +198,20 @@ class ToolIsolationTest {
     }
 
     @Test
+    void whoeverCancelsWaitsNeitherForTheToolNorForItsCallback() throws Exception {
+        Gate stuck = Gate.stubborn("stuck");
+        var run = start(rig.agent().tools(stuck).build(), "stuck", 1);
+        Gate.Call call = stuck.awaitCall(0);
+        call.context().onCancel(() -> call.result().join());
+
+        get(CompletableFuture.runAsync(() -> run.cancel(true)));
+
+        rig.awaitEvent(RunEvent.RunCancelled.class, 0);
+        call.awaitInterrupt();
+        call.finish("late");
+    }
+
+    @Test
     void whenFinishAndTimeoutRaceOneWinsAndTheInterruptMissesTheThreadsNextTask() throws Exception {
         try (ToolExecutor single = new ToolExecutor(1, 10, false)) {
             Agent agent = rig.agent().toolExecutor(single).tools(work).build();

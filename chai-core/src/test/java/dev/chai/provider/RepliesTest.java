@@ -124,6 +124,40 @@ class RepliesTest extends ProviderFixture {
     }
 
     @Test
+    void severalPiecesInOneChunkGoToTheirOwnCalls() {
+        String chunk = "{'choices':[{'delta':{'tool_calls':[%s,%s]}}]}";
+        String piece = "{'index':%d,'id':'%s','function':{'name':'%s','arguments':'%s'}}";
+        fake.script(events(
+                chunk.formatted(piece.formatted(0, "a", "f", "{\\'n\\':"), piece.formatted(1, "b", "g", "{\\'n\\':")),
+                chunk.formatted(piece.formatted(1, "b", "", "2}"), piece.formatted(0, "a", "", "1}")),
+                "[DONE]"));
+
+        assertThat(complete(model("openai-chat"), hello(true)).message().toolCalls())
+                .extracting(call -> call.id() + call.name() + call.arguments())
+                .containsExactly("af{\"n\":1}", "bg{\"n\":2}");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', quoteCharacter = '"', textBlock = """
+            openai-chat      | arguments | "'{}'" | {'choices':[{'finish_reason':'tool_calls','message':{'tool_calls':[{'id':'a','function':{'name':'lookup'%s}}]}}]}
+            openai-responses | arguments | "'{}'" | {'status':'completed','output':[{'type':'function_call','call_id':'a','name':'lookup'%s}]}
+            anthropic        | input     | {}     | {'type':'message','stop_reason':'tool_use','content':[{'type':'tool_use','id':'a','name':'lookup'%s}]}
+            gemini           | args      | {}     | {'candidates':[{'finishReason':'STOP','content':{'parts':[{'functionCall':{'name':'lookup'%s}}]}}]}
+            """)
+    void argumentsThatAreMissingNullOrEmptyAreAnEmptyObject(String protocol, String field, String sent, String body) {
+        ChatModel model = model(protocol);
+        for (String arguments : List.of("", ",'" + field + "':null", ",'" + field + "':''")) {
+            fake.script(Calls.body(200, body.formatted(arguments)));
+
+            Message reply = complete(model, hello(false)).message();
+
+            assertThat(reply.toolCalls()).extracting(Part.ToolCall::arguments).containsExactly("{}");
+            JsonNode next = sent(model, Calls.request(false, List.of(Message.user("Hi"), reply, Calls.results(reply))));
+            assertJson(next.findValue(field), sent);
+        }
+    }
+
+    @Test
     void chatTakesObjectArgumentsAndGroqsUsageAndEchoesGeminisSignature() {
         fake.script(events(
                 "{'choices':[{'delta':{'tool_calls':[{'id':'a','extra_content':{'google':{'thought_signature':'s'}},"

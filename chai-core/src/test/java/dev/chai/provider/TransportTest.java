@@ -163,6 +163,20 @@ class TransportTest extends ProviderFixture {
     }
 
     @Test
+    void aConnectionPastItsLifeTimeIsNotUsedAgain() {
+        ChatModel model =
+                provider(builder -> builder.maxLifeTime(Duration.ofMillis(50))).model("m");
+        fake.respond(request -> Reply.text("a"));
+        complete(model, hello(false));
+        int first = fake.awaitRequest(0).remotePort();
+
+        await().until(() -> {
+            complete(model, hello(false));
+            return fake.awaitRequest(fake.requestCount() - 1).remotePort() != first;
+        });
+    }
+
+    @Test
     void callsPastThePoolWaitAndCallsPastTheQueueAreRefused() {
         HttpProvider provider = provider(builder -> builder.maxConnections(1).maxPending(1));
         ChatModel model = provider.model("m");
