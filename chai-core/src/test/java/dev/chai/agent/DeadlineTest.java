@@ -74,7 +74,9 @@ class DeadlineTest {
             var run = View.ASYNC.start(rig.agent().model(provider.model("m")).build(), "Hi");
             try (Socket client = server.accept()) {
                 client.setSoTimeout(30_000);
-                assertThat(client.getInputStream().read()).as("a handshake record").isEqualTo(22);
+                assertThat(client.getInputStream().read())
+                        .as("a handshake record")
+                        .isEqualTo(22);
 
                 rig.pass(60_000);
 
@@ -88,7 +90,11 @@ class DeadlineTest {
         try (ServerSocket server = muteServer();
                 HttpProvider provider = overTls(server, SECOND)) {
             var run = View.ASYNC.start(
-                    rig.agent().model(provider.model("m")).retry(RetrySettings.OFF).build(), "Hi");
+                    rig.agent()
+                            .model(provider.model("m"))
+                            .retry(RetrySettings.OFF)
+                            .build(),
+                    "Hi");
             try (Socket client = server.accept()) {
                 client.setSoTimeout(30_000);
 
@@ -117,7 +123,7 @@ class DeadlineTest {
     }
 
     private static ServerSocket muteServer() throws IOException {
-        ServerSocket server = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"));
+        ServerSocket server = new ServerSocket(0, 1, InetAddress.getLoopbackAddress());
         server.setSoTimeout(30_000);
         return server;
     }

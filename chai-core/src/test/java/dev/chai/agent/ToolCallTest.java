@@ -148,7 +148,12 @@ class ToolCallTest {
     void aMapsValueTypeIsInTheSchemaAndIsBound() {
         assertThat(call("plan", "{\"days\":{\"tea\":\"MONDAY\"}}")).isEqualTo("TUESDAY");
         assertThat(call("plan", "{\"days\":{\"tea\":\"SOON\"}}")).contains("days.tea", "MONDAY");
-        assertThat(rig.fake.awaitRequest(0).json().findValue("days").get("additionalProperties").toString())
+        assertThat(rig.fake
+                        .awaitRequest(0)
+                        .json()
+                        .findValue("days")
+                        .get("additionalProperties")
+                        .toString())
                 .contains("SUNDAY");
     }
 

@@ -150,8 +150,8 @@ class ManualTest {
     }
 
     private static JavacTask javac(List<Source> sources, DiagnosticCollector<JavaFileObject> problems) {
-        return (JavacTask)
-                ToolProvider.getSystemJavaCompiler().getTask(null, null, problems, List.of("-proc:none"), null, sources);
+        return (JavacTask) ToolProvider.getSystemJavaCompiler()
+                .getTask(null, null, problems, List.of("-proc:none"), null, sources);
     }
 
     private static final class Source extends SimpleJavaFileObject {
