@@ -49,11 +49,17 @@ record Declaration(List<? extends AnnotatedElement> places) {
 
     /** Whether the declaration lets the model leave the value out. */
     boolean optional() {
-        return annotations()
+        return hasDefault()
+                || annotations()
                         .anyMatch(
                                 found -> found.annotationType().getSimpleName().equals("Nullable")
                                         || (found instanceof ChaiParam param && !param.required()))
                 || places.stream().anyMatch(Declaration::nullableInKotlin);
+    }
+
+    /** Whether Kotlin supplies a value that is left out. */
+    boolean hasDefault() {
+        return places.stream().anyMatch(place -> place instanceof Parameter parameter && Kotlin.hasDefault(parameter));
     }
 
     /** The declaration of a container's contents: an array's component, or else the last type argument. */

@@ -24,6 +24,7 @@ final class Json {
 
     static final JsonMapper MAPPER = JsonMapper.builder()
             .annotationIntrospector(AnnotationIntrospector.pair(new ParamNames(), new JacksonAnnotationIntrospector()))
+            .addModules(Kotlin.jacksonModules())
             .addModule(new SimpleModule().setSerializerModifier(new Unwritable()))
             .enable(
                     DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY,

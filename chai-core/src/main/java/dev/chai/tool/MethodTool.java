@@ -6,6 +6,7 @@ import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -26,7 +27,22 @@ final class MethodTool implements Tool {
             @Nullable Object absent) {}
 
     /** How to invoke the method on one class of instance. */
-    private record Target(Class<?> type, Method method) {}
+    private record Target(Class<?> type, Method method, Kotlin.@Nullable Function withDefaults) {
+
+        Target(Class<?> type, Method method) {
+            this(
+                    type,
+                    method,
+                    Arrays.stream(method.getParameters()).anyMatch(Kotlin::hasDefault)
+                            ? new Kotlin.Function(method)
+                            : null);
+        }
+
+        @Nullable
+        Object invoke(Object bean, @Nullable Object[] values) throws ReflectiveOperationException {
+            return withDefaults == null ? method.invoke(bean, values) : withDefaults.call(bean, values);
+        }
+    }
 
     private final ToolMethod declared;
     private final Supplier<Object> instance;
@@ -93,8 +109,11 @@ final class MethodTool implements Tool {
         if (shape.fields.put(name, shapes.field(name, type, declaration, true)) != null) {
             throw new IllegalArgumentException("two parameters are named \"" + name + "\". Rename one.");
         }
-        arguments.add(
-                new Argument(index, name, Json.MAPPER.readerFor(type), type.hasRawClass(boolean.class) ? false : null));
+        arguments.add(new Argument(
+                index,
+                name,
+                Json.MAPPER.readerFor(type),
+                (type.hasRawClass(boolean.class) && !declaration.hasDefault()) ? false : null));
         return name;
     }
 
@@ -124,7 +143,7 @@ final class MethodTool implements Tool {
             target = known;
         }
         try {
-            return known.method().invoke(bean, values);
+            return known.invoke(bean, values);
         } catch (InvocationTargetException e) {
             ReflectionUtils.rethrowException(e.getTargetException());
             throw e;

@@ -25,7 +25,11 @@ final class Shapes {
         boolean wrapper = type.isReferenceType();
         boolean required = ConstraintKeywords.requireValue(declaration) || !(wrapper || declaration.optional());
         try {
-            if (!required && passed && type.isPrimitive() && !type.hasRawClass(boolean.class)) {
+            if (!required
+                    && passed
+                    && type.isPrimitive()
+                    && !type.hasRawClass(boolean.class)
+                    && !declaration.hasDefault()) {
                 throw new IllegalArgumentException("a primitive cannot be left out. Declare it as "
                         + ClassUtils.resolvePrimitiveIfNecessary(type.getRawClass())
                                 .getSimpleName() + ", or make it required.");
