@@ -10,6 +10,13 @@
 
   <name>Chai</name>
   <description>LLM agents for Spring Boot that behave predictably when model APIs hang and tools run slow.</description>
+  <inceptionYear>2027</inceptionYear>
+
+  <developers>
+    <developer>
+      <name>The Chai maintainers</name>
+    </developer>
+  </developers>
 
   <modules>
     <module>chai-test</module>
@@ -124,6 +131,10 @@
           <version>3.16.0</version>
         </plugin>
         <plugin>
+          <artifactId>maven-deploy-plugin</artifactId>
+          <version>3.2.0</version>
+        </plugin>
+        <plugin>
           <artifactId>maven-install-plugin</artifactId>
           <version>3.2.0</version>
         </plugin>
@@ -141,9 +152,77 @@
         </plugin>
       </plugins>
     </pluginManagement>
+
+    <plugins>
+      <!-- A published pom stands alone: no parent, no managed versions and no test dependencies. -->
+      <plugin>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>flatten-maven-plugin</artifactId>
+        <!-- Later versions need Maven 3.9. -->
+        <version>1.7.3</version>
+        <configuration>
+          <flattenMode>ossrh</flattenMode>
+          <outputDirectory>${project.build.directory}</outputDirectory>
+          <pomElements>
+            <inceptionYear>expand</inceptionYear>
+            <profiles>remove</profiles>
+          </pomElements>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>flatten</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+        <!-- Later versions need Maven 3.9. -->
+        <version>3.4.0</version>
+        <configuration>
+          <forceCreation>true</forceCreation>
+        </configuration>
+        <executions>
+          <execution>
+            <phase>verify</phase>
+            <goals>
+              <goal>jar-no-fork</goal>
+            </goals>
+          </execution>
+        </executions>
+      </plugin>
+    </plugins>
   </build>
 
   <profiles>
+    <!-- Adds the Javadoc jars, which are too slow for every build. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.12.0</version>
+            <configuration>
+              <doclint>all,-missing</doclint>
+              <detectOfflineLinks>false</detectOfflineLinks>
+              <notimestamp>true</notimestamp>
+              <quiet>true</quiet>
+            </configuration>
+            <executions>
+              <execution>
+                <goals>
+                  <goal>jar</goal>
+                </goals>
+              </execution>
+            </executions>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+
     <profile>
       <id>benchmarks</id>
       <modules>

@@ -15,6 +15,10 @@
 
   <properties>
     <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+    <maven.source.skip>true</maven.source.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <flatten.skip>true</flatten.skip>
     <langchain4j.version>1.24.0</langchain4j.version>
   </properties>
 

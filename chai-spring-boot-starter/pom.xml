@@ -21,6 +21,13 @@
     <dependency>
       <groupId>org.springframework.boot</groupId>
       <artifactId>spring-boot-starter-webclient</artifactId>
+      <exclusions>
+        <!-- chai-core brings it, without the native QUIC libraries. -->
+        <exclusion>
+          <groupId>io.projectreactor.netty</groupId>
+          <artifactId>reactor-netty-http</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
 
     <dependency>

@@ -13,6 +13,14 @@
   <name>Chai Sample</name>
   <description>A customer-support application built on Chai.</description>
 
+  <properties>
+    <maven.install.skip>true</maven.install.skip>
+    <maven.deploy.skip>true</maven.deploy.skip>
+    <maven.source.skip>true</maven.source.skip>
+    <maven.javadoc.skip>true</maven.javadoc.skip>
+    <flatten.skip>true</flatten.skip>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.chai</groupId>
