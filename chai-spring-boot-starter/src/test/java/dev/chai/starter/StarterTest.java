@@ -68,6 +68,7 @@ class StarterTest {
                             "-Dspring.main.banner-mode=off",
                             "--chai.agent.model=fake:m",
                             "--chai.agents.order-desk.tools=*",
+                            "--chai.store.type=memory",
                             "--chai.providers.fake.base-url=" + fake.baseUrl()))
                     .contains("Answer: soon");
             assertThat(fake.awaitRequest(1).toolResults().get(0).content()).isEqualTo("order 42 has shipped");
