@@ -7,13 +7,12 @@ import java.util.List;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.boot.autoconfigure.AutoConfiguration;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnBooleanProperty;
 import org.springframework.boot.autoconfigure.condition.ConditionalOnMissingBean;
-import org.springframework.boot.autoconfigure.condition.ConditionalOnProperty;
 import org.springframework.boot.context.properties.EnableConfigurationProperties;
 import org.springframework.boot.sql.init.dependency.DependsOnDatabaseInitialization;
 import org.springframework.context.ApplicationContext;
 import org.springframework.context.annotation.Bean;
+import org.springframework.context.annotation.Conditional;
 import org.springframework.context.annotation.Lazy;
 import org.springframework.util.ClassUtils;
 
@@ -28,7 +27,7 @@ public final class ChaiStoreAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    @ConditionalOnProperty(name = "chai.store.type", havingValue = "memory")
+    @Conditional(OnStore.Memory.class)
     ConversationStore chaiMemoryStore(ChaiProperties properties) {
         StoreProperties store = properties.store();
         ConversationStore.Settings settings = store.settings();
@@ -38,7 +37,7 @@ public final class ChaiStoreAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean
-    @ConditionalOnProperty(name = "chai.store.type", havingValue = "jdbc")
+    @Conditional(OnStore.Jdbc.class)
     @DependsOnDatabaseInitialization
     ConversationStore chaiJdbcStore(
             ChaiProperties properties, @Nullable DataSource dataSource, ApplicationContext context) {
@@ -53,7 +52,7 @@ public final class ChaiStoreAutoConfiguration {
 
     @Bean
     @ConditionalOnMissingBean(TraceRepository.class)
-    @ConditionalOnBooleanProperty("chai.store.traces")
+    @Conditional(OnStore.Traces.class)
     @DependsOnDatabaseInitialization
     JdbcTraceRepository chaiJdbcTraceRepository(
             ChaiProperties properties, @Nullable DataSource dataSource, ApplicationContext context) {

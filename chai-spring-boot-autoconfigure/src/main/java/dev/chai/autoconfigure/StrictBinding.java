@@ -47,6 +47,12 @@ final class StrictBinding extends AbstractBindHandler {
                 .bindOrCreate(ROOT, Bindable.of(ChaiProperties.class), new StrictBinding(BindHandler.DEFAULT));
     }
 
+    /** One group under {@code chai}, whose values are checked but whose unknown keys are left to the whole. */
+    static <T> T bind(Environment environment, String group, Class<T> type) {
+        return Binder.get(environment)
+                .bindOrCreate(ROOT.append(group), Bindable.of(type), new StrictBinding(BindHandler.DEFAULT));
+    }
+
     /** A group of properties with none set. */
     static <T> T unset(Class<T> group) {
         return new Binder().bindOrCreate("unset", group);

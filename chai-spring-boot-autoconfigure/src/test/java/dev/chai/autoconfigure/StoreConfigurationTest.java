@@ -30,7 +30,7 @@ import org.springframework.jdbc.core.JdbcTemplate;
 class StoreConfigurationTest extends ContextTest {
 
     @ParameterizedTest
-    @ValueSource(strings = {"memory", "jdbc"})
+    @ValueSource(strings = {"memory", "jdbc", "'Memory '", "\"JDBC\\n\""})
     void givesAgentsAStore(String type) {
         withDatabase("type: " + type).run(context -> {
             fake.script(Reply.text("Hello"));
@@ -41,6 +41,13 @@ class StoreConfigurationTest extends ContextTest {
                     .block();
             assertThat(stored).extracting(Message::text).containsExactly("Hi", "Hello");
         });
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"'true '", "'yes'", "'1'"})
+    void storesTracesForAnySpellingOfTrue(String value) {
+        withDatabase("type: jdbc, traces: " + value)
+                .run(context -> assertThat(context).hasBean("chaiJdbcTraceRepository"));
     }
 
     @Test
