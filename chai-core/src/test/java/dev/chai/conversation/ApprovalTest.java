@@ -109,6 +109,19 @@ class ApprovalTest extends StoreContract {
     }
 
     @Test
+    void aStreamThatPausesEndsNormallyAfterItsApprovalRequest() {
+        rig.fake.script(REFUND.andToolCall("lookup", "{}"));
+
+        List<String> types = here().tools(shop).build().stream(ASK)
+                .map(RunEvent::type)
+                .collectList()
+                .block();
+
+        assertThat(types).endsWith("tool_started", "tool_completed", "approval_requested", "run_paused");
+        assertThat(shop.ran).containsExactly("lookup");
+    }
+
+    @Test
     void aDenialReachesTheModelWithItsReason() {
         rig.fake.script(REFUND, DONE);
         Agent agent = here().tools(shop).build();
