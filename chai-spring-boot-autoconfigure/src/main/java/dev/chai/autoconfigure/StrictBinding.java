@@ -106,6 +106,9 @@ final class StrictBinding extends AbstractBindHandler {
                     && TYPED.apply(source)) {
                 keys.stream().filter(ROOT::isAncestorOf).forEach(key -> requireKnown(key, source));
                 keys.stream().filter(AGENTS::isAncestorOf).forEach(key -> requireBound(key.chop(3), result));
+            } else if (result instanceof ChaiProperties properties
+                    && source instanceof IterableConfigurationPropertySource keys) {
+                keys.stream().filter(AGENTS::isAncestorOf).forEach(key -> requireDeclared(key, source, properties));
             }
         }
         super.onFinish(name, target, context, result);
@@ -140,6 +143,22 @@ final class StrictBinding extends AbstractBindHandler {
             throw new ChaiConfigurationException(
                     entry + " has only empty values.", "Set one of its properties, such as " + entry + ".tools.");
         }
+    }
+
+    /** Boot drops CHAI_AGENTS_ORDER_DESK_TOOLS unless a file declares order-desk, with the same risk. */
+    private static void requireDeclared(
+            ConfigurationPropertyName key, ConfigurationPropertySource source, ChaiProperties properties) {
+        String rest = letters(key.subName(2).toString());
+        if (rest.matches(".+(model|tools)")
+                && properties.agents().keySet().stream().noneMatch(name -> rest.startsWith(letters(name)))) {
+            throw new ChaiConfigurationException(
+                    key + " is for no agent" + origin(source.getConfigurationProperty(key)) + ".",
+                    "Write the agent's name as one word, or declare it under chai.agents in a file.");
+        }
+    }
+
+    private static String letters(String name) {
+        return name.toLowerCase(Locale.ROOT).replaceAll("[-_.]", "");
     }
 
     /** Boot tries to bind what lies under a String to the String's getters. */

@@ -120,6 +120,25 @@ class ConfigurationFormsTest extends ContextTest {
                 .run(context -> assertReport(context).contains(property, hint));
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"CHAI_AGENTS_ORDER_DESK_TOOLS", "CHAI_AGENTS_ORDER_DESK_MODEL"})
+    void aDashedAgentThatOnlyAVariableNamesIsNotReplacedByOneWithEveryTool(String variable) {
+        app("chai.agent.model: fake:m", Map.of(variable, "lookup"))
+                .withBean(Desk.class)
+                .run(context -> assertReport(context).contains(variable, "as one word"));
+    }
+
+    @Test
+    void aVariableSetsTheToolsOfADashedAgentThatAFileDeclares() {
+        app(
+                        "chai: {agent.model: 'fake:m', agents.order-desk.max-steps: 3}",
+                        Map.of("CHAI_AGENTS_ORDER_DESK_TOOLS", "lookup"))
+                .withBean(Desk.class)
+                .run(context -> assertThat(
+                                ask(context.getBean("order-desk", Agent.class)).toolNames())
+                        .containsExactly("lookup"));
+    }
+
     @Test
     void anUnknownSystemPropertyIsIgnored() throws IOException {
         assertClean(properties(PROPERTIES).withSystemProperties("chai.port=80"), "order-desk");
