@@ -53,7 +53,14 @@ final class Connections {
         this.name = name;
         this.settings = settings;
         // Starting reads trust stores, resolver files and native libraries, which an event loop must not do.
-        this.clients = Mono.fromCallable(() -> start(secure))
+        this.clients = Mono.fromCallable(() -> {
+                    try {
+                        return start(secure);
+                    } catch (LinkageError e) {
+                        // Reactor would only log it, and leave the call to its timeout.
+                        throw new IllegalStateException("A library that the HTTP client needs is missing or unfit", e);
+                    }
+                })
                 .subscribeOn(Schedulers.boundedElastic())
                 .doOnNext(ready -> started = ready)
                 .cache(ready -> FOREVER, failure -> Duration.ZERO, () -> Duration.ZERO);

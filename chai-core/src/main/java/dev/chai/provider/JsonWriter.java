@@ -2,15 +2,16 @@ package dev.chai.provider;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import java.io.ByteArrayOutputStream;
+import java.util.Base64;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.ObjectWriteContext;
+import tools.jackson.core.util.ByteArrayBuilder;
 
 /** Writes JSON values, separated by commas, with no tree. */
 public final class JsonWriter {
 
-    private final ByteArrayOutputStream bytes = new ByteArrayOutputStream(128);
+    private final ByteArrayBuilder bytes = new ByteArrayBuilder(256);
     private final JsonGenerator generator = JsonReader.FACTORY.createGenerator(ObjectWriteContext.empty(), bytes);
 
     JsonWriter() {}
@@ -53,9 +54,12 @@ public final class JsonWriter {
         return this;
     }
 
-    /** Writes a field whose value is these bytes in Base64. */
-    public JsonWriter base64(String name, byte[] value) {
-        generator.writeName(name).writeBinary(value);
+    /** Writes a field whose value is a prefix that needs no escaping, and then these bytes in Base64. */
+    public JsonWriter base64(String name, String prefix, byte[] value) {
+        // Megabytes go past the generator, which would look at each for something to escape.
+        generator.writeName(name).writeRawValue('"' + prefix).flush();
+        bytes.write(Base64.getEncoder().encode(value));
+        generator.writeRaw('"');
         return this;
     }
 

@@ -202,7 +202,7 @@ final class MessagesWriter implements RequestWriter {
                 .object("source");
         byte[] data = media.data();
         if (data != null) {
-            out.field("type", "base64").field("media_type", media.mediaType()).base64("data", data);
+            out.field("type", "base64").field("media_type", media.mediaType()).base64("data", "", data);
         } else {
             out.field("type", "url").field("url", String.valueOf(media.url()));
         }

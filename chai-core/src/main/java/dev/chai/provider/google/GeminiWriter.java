@@ -156,7 +156,7 @@ final class GeminiWriter implements RequestWriter {
     private static void media(Part.Media media, JsonWriter out) {
         byte[] data = media.data();
         if (data != null) {
-            out.object().object("inlineData").base64("data", data);
+            out.object().object("inlineData").base64("data", "", data);
         } else {
             out.object().object("fileData").field("fileUri", String.valueOf(media.url()));
         }

@@ -105,10 +105,10 @@ final class ChatWriter implements RequestWriter {
 
     private void media(Part.Media media, JsonWriter out) {
         if (media.mediaType().startsWith("image/")) {
-            out.object().field("type", "image_url").object("image_url").field("url", OpenAi.url(media));
+            OpenAi.url(out.object().field("type", "image_url").object("image_url"), "url", media);
         } else if (media.data() != null || target.hostedAt("openrouter.ai")) {
             out.object().field("type", "file").object("file");
-            out.field("filename", "document.pdf").field("file_data", OpenAi.url(media));
+            OpenAi.url(out.field("filename", "document.pdf"), "file_data", media);
         } else {
             throw new ModelException(
                     FailureReason.INVALID_REQUEST,

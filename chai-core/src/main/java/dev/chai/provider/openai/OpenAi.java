@@ -12,7 +12,6 @@ import dev.chai.provider.RequestSettings;
 import dev.chai.provider.SchemaDialect;
 import dev.chai.provider.Target;
 import java.net.URI;
-import java.util.Base64;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -86,12 +85,12 @@ final class OpenAi {
         return value.name().toLowerCase(Locale.ROOT);
     }
 
-    /** The media's URL, or a data URL of its bytes. */
-    static String url(Part.Media media) {
+    /** Writes the media's URL, or a data URL of its bytes. */
+    static JsonWriter url(JsonWriter out, String field, Part.Media media) {
         byte[] data = media.data();
         return data == null
-                ? String.valueOf(media.url())
-                : "data:" + media.mediaType() + ";base64," + Base64.getEncoder().encodeToString(data);
+                ? out.field(field, String.valueOf(media.url()))
+                : out.base64(field, "data:" + media.mediaType() + ";base64,", data);
     }
 
     /** Reads a usage object of either protocol into the reply. */

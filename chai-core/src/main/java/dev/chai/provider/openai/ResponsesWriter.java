@@ -92,22 +92,15 @@ final class ResponsesWriter implements RequestWriter {
     }
 
     private static void media(Part.Media media, JsonWriter out) {
-        String url = OpenAi.url(media);
+        out.object();
         if (media.mediaType().startsWith("image/")) {
-            out.object()
-                    .field("type", "input_image")
-                    .field("image_url", url)
-                    .field("detail", "auto")
-                    .end();
+            OpenAi.url(out.field("type", "input_image"), "image_url", media).field("detail", "auto");
         } else if (media.data() == null) {
-            out.object().field("type", "input_file").field("file_url", url).end();
+            OpenAi.url(out.field("type", "input_file"), "file_url", media);
         } else {
-            out.object()
-                    .field("type", "input_file")
-                    .field("filename", "document.pdf")
-                    .field("file_data", url)
-                    .end();
+            OpenAi.url(out.field("type", "input_file").field("filename", "document.pdf"), "file_data", media);
         }
+        out.end();
     }
 
     /** An item id ties an item to the reasoning before it, so either both go back or neither. */
