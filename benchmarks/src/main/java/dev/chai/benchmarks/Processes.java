@@ -84,7 +84,8 @@ final class Processes implements AutoCloseable {
                 "-Dspring.main.banner-mode=off",
                 "-Djavax.net.ssl.trustStore=" + keyStore,
                 "-Djavax.net.ssl.trustStorePassword=" + Benchmarks.KEY_STORE_PASSWORD));
-        String more = main == Contestant.class ? System.getProperty("flags", "") : "";
+        // Without the first, a contestant would pay for page faults until it had been round the whole heap.
+        String more = main == Contestant.class ? "-XX:+AlwaysPreTouch " + System.getProperty("flags", "") : "";
         Stream.of(more.split(" ")).filter(flag -> !flag.isEmpty()).forEach(command::add);
         command.addAll(List.of("-cp", classPath, main.getName()));
         command.addAll(arguments);

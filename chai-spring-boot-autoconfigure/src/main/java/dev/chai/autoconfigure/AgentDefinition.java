@@ -7,6 +7,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.ObjectUtils;
 
 /**
  * What the properties say about one agent.
@@ -100,7 +101,8 @@ record AgentDefinition(String name, List<Level> levels) {
 
     @Nullable
     Setting<List<String>> guardrails() {
-        return find("guardrails", AgentProperties::guardrails);
+        // Boot cannot tell a key that was left blank from an empty list, and a blank must not switch guardrails off.
+        return find("guardrails", own -> ObjectUtils.isEmpty(own.guardrails()) ? null : own.guardrails());
     }
 
     private void refuseCycle(List<AgentDefinition> all, List<String> path, Set<String> acyclic) {

@@ -112,6 +112,7 @@ final class AgentFactory {
     private List<Guardrail> guardrails(@Nullable Setting<List<String>> named) {
         if (named != null) {
             return named.value().stream()
+                    .filter(name -> !name.strip().equals("none"))
                     .map(name -> Settings.bean(context, name.strip(), Guardrail.class, named.property()))
                     .toList();
         }

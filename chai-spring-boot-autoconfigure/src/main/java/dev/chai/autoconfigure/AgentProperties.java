@@ -18,7 +18,7 @@ import org.springframework.util.unit.DataSize;
  * @param tools Names of the agent's tools, or "*" for all. Unset, it is all for the one agent and none for a named one.
  * @param subAgents Names of other agents that this one may call as tools.
  * @param description What the agent does, for the model of an agent that calls it as a tool.
- * @param guardrails Names of the Guardrail beans that apply, in order. Unset, it is all of them.
+ * @param guardrails Names of the Guardrail beans that apply, in order, or "none". Unset, it is all of them.
  * @param parallelTools Whether the tool calls of one step run side by side.
  * @param modelTimeout Limit on one model call from its start to its last byte, retries included.
  * @param toolTimeout Limit on one tool call, unless the tool has its own.

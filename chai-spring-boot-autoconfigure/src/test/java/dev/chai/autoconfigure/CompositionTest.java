@@ -85,7 +85,7 @@ class CompositionTest extends ContextTest {
 
     @Test
     void everyGuardrailAppliesUnlessAnAgentListsItsOwn() {
-        app("chai.agent.model: fake:m\nchai.agents: {all.tools: [], one.guardrails: [second], none.guardrails: []}")
+        app("chai.agent.model: fake:m\nchai.agents: {all.guardrails: '', one.guardrails: [second], none.guardrails: none}")
                 .withUserConfiguration(Rules.class)
                 .run(context -> {
                     assertThat(ask(context.getBean("all", Agent.class)).lastUserText())
@@ -100,7 +100,7 @@ class CompositionTest extends ContextTest {
     @Test
     void aGuardrailMayAskAnAgentButIsNeverSilentlyLeftOut() {
         String agents = "chai.agent.model: fake:m\nchai.agents.main.tools: []\n";
-        app(agents + "chai.agents.judge.guardrails: []")
+        app(agents + "chai.agents.judge.guardrails: none")
                 .withUserConfiguration(Judged.class)
                 .run(context -> {
                     fake.script(Reply.text("judged"));

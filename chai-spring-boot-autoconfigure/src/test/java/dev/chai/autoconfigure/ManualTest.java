@@ -72,9 +72,6 @@ class ManualTest {
     void relativeLinksLeadSomewhere(Path page) throws IOException {
         for (MatchResult link : LINK.matcher(prose(page)).results().toList()) {
             Path target = link.group(1).isEmpty() ? page : page.resolveSibling(link.group(1));
-            if (target.endsWith("performance.md")) {
-                continue; // Not written yet.
-            }
             assertThat(target).as(link.group()).exists();
             if (link.group(2) != null) {
                 assertThat(anchors(target)).as(link.group()).contains(link.group(2));
