@@ -135,17 +135,13 @@ final class Exchange {
         }));
     }
 
-    @SuppressWarnings({"FutureReturnValueIgnored", "ReferenceEquality"})
     private void watch(ChannelOperations<?, ?> operations) {
         Channel used = operations.channel();
         channel = used;
         reusedConnection = used.attr(USED).getAndSet(true) != null;
-        // On the event loop, and only while it still serves this call: once back in the pool it may serve another.
-        disconnect = () -> used.eventLoop().execute(() -> {
-            if (ChannelOperations.get(used) == operations) {
-                used.close();
-            }
-        });
+        // This releases what was received and not read, and closes the connection unless it is back in the pool. Only
+        // on the event loop can that not change in between.
+        disconnect = () -> used.eventLoop().execute(operations::discard);
         if (cancelled) {
             disconnect();
         }
@@ -244,7 +240,7 @@ final class Exchange {
     }
 
     /**
-     * WebClient closes the connection itself, except that it drains a response whose headers are just arriving. This
+     * WebClient closes the connection itself, except that it drains or drops a response that is just arriving. This
      * comes after the cancel has reached it, or it would log the close as the server's fault.
      */
     private void afterCancel() {

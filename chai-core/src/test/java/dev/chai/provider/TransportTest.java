@@ -34,6 +34,7 @@ import java.util.Properties;
 import java.util.Random;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import javax.net.ssl.KeyManagerFactory;
@@ -41,6 +42,8 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.springframework.core.io.buffer.DataBuffer;
+import org.springframework.web.reactive.function.client.ClientResponse;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -130,6 +133,22 @@ class TransportTest extends ProviderFixture {
             request.awaitClientClose();
             assertThat(exchanges).hasValue(2 * i + 2);
         }
+    }
+
+    @Test
+    void aReplyThatArrivesWholeAsItsCallIsCancelledIsReleased() throws Exception {
+        CompletableFuture<ClientResponse> dropped = new CompletableFuture<>();
+        ChatModel model = provider(builder -> builder.webClient(client -> client.filter((request, next) ->
+                        next.exchange(request).doOnNext(dropped::complete).then(Mono.never()))))
+                .model("m");
+        fake.script(Reply.text("Nobody reads this"));
+        Disposable call = model.call(hello(false)).subscribe();
+        ClientResponse response = dropped.get(30, TimeUnit.SECONDS);
+
+        call.dispose();
+
+        assertThat(response.bodyToFlux(DataBuffer.class).hasElements().block(Calls.PATIENCE))
+                .isFalse();
     }
 
     @Test
