@@ -65,30 +65,32 @@ public final class Benchmarks {
                         Job.PACED,
                         Job.PACED.answer().size()),
                 new Row("5,000 in flight (kB a run)", Job.IN_FLIGHT, 1));
-        Map<String, List<List<double[]>>> results = new LinkedHashMap<>();
+        Map<String, List<Double>> results = new LinkedHashMap<>();
         // Libraries take turns, so that a slow minute of the machine falls on all alike.
         for (int repeat = 0; repeat < REPEATS; repeat++) {
             for (String library : LIBRARIES) {
-                results.computeIfAbsent(library, key -> new ArrayList<>())
-                        .add(measure(library, rows.stream().map(Row::job).toList()));
+                // Only on a burst can virtual threads be LangChain4j's cheapest mode.
+                List<Job> jobs = library.endsWith("virtual")
+                        ? List.of(Job.BURST)
+                        : rows.stream().map(Row::job).toList();
+                List<double[]> measured = measure(library, jobs);
+                for (int i = 0; i < jobs.size(); i++) {
+                    results.computeIfAbsent(library + jobs.get(i), key -> new ArrayList<>())
+                            .add(measured.get(i)[0]);
+                }
             }
         }
         header("Workload", "Chai", "LangChain4j, best", "LangChain4j, defaults", "Spring AI");
-        for (int i = 0; i < rows.size(); i++) {
-            int index = i;
-            double[] medians = results.values().stream()
-                    .mapToDouble(
-                            repeats -> median(repeats.stream().map(run -> run.get(index)[0])) / rows.get(index).per)
+        for (Row row : rows) {
+            double[] medians = LIBRARIES.stream()
+                    .map(library -> results.getOrDefault(library + row.job, List.of(Double.POSITIVE_INFINITY)))
+                    .mapToDouble(repeats -> median(repeats.stream()) / row.per)
                     .toArray();
             double chai = medians[0];
             double best = Math.min(medians[1], Math.min(medians[2], medians[3]));
             print(
                     "| %s | %s | %s | %s | %s |",
-                    rows.get(i).title,
-                    figure(chai),
-                    against(best, chai),
-                    against(medians[3], chai),
-                    against(medians[4], chai));
+                    row.title, figure(chai), against(best, chai), against(medians[3], chai), against(medians[4], chai));
         }
     }
 

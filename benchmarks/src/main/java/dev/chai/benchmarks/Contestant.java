@@ -28,7 +28,7 @@ public final class Contestant {
 
     private static final int WINDOWS = 3;
     private static final long WINDOW_MILLIS = Long.getLong("window", 1000);
-    private static final int MAX_WARM_UP_SECONDS = 45;
+    private static final int MAX_WARM_UP_SECONDS = 20;
     private static final int HANGING = 1000;
     private static final Duration TIMEOUT = Duration.ofSeconds(2);
 
@@ -93,7 +93,7 @@ public final class Contestant {
         }
         List<Double> windows = new ArrayList<>();
         // Paced runs end in waves, so their windows must be long.
-        long length = job.has("paceMillis") ? 3 * WINDOW_MILLIS : WINDOW_MILLIS;
+        long length = job.has("paceMillis") ? 2 * WINDOW_MILLIS : WINDOW_MILLIS;
         for (int i = 0; i < WINDOWS; i++) {
             long runs = load.finished.sum();
             long cpu = Meter.cpuNanos();

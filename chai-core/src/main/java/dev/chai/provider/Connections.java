@@ -122,8 +122,9 @@ final class Connections {
                 .lifo()
                 .build();
         // Daemon threads of its own: Spring stops Reactor Netty's global ones whenever any context closes.
-        LoopResources loops =
-                LoopResources.create("chai-" + name, Runtime.getRuntime().availableProcessors(), true);
+        // One for two cores is plenty for waiting on models, and spares hand-offs between loops.
+        LoopResources loops = LoopResources.create(
+                "chai-" + name, Math.max(1, Runtime.getRuntime().availableProcessors() / 2), true);
         shutdown = Mono.whenDelayError(
                 Mono.defer(pool::disposeLater),
                 Mono.defer(() -> loops.disposeLater(Duration.ZERO, Duration.ofSeconds(2))));

@@ -139,7 +139,10 @@ class TransportTest extends ProviderFixture {
     void aReplyThatArrivesWholeAsItsCallIsCancelledIsReleased() throws Exception {
         CompletableFuture<ClientResponse> dropped = new CompletableFuture<>();
         ChatModel model = provider(builder -> builder.webClient(client -> client.filter((request, next) ->
-                        next.exchange(request).doOnNext(dropped::complete).then(Mono.never()))))
+                        // Through a future, the cancel cannot reach the exchange, as when the two cross.
+                        Mono.fromFuture(next.exchange(request).toFuture(), true)
+                                .doOnNext(dropped::complete)
+                                .then(Mono.never()))))
                 .model("m");
         fake.script(Reply.text("Nobody reads this"));
         Disposable call = model.call(hello(false)).subscribe();
