@@ -28,7 +28,7 @@ public final class Contestant {
 
     private static final int WINDOWS = 3;
     private static final long WINDOW_MILLIS = Long.getLong("window", 1000);
-    private static final int MAX_WARM_UP_SECONDS = 20;
+    private static final int MAX_WARM_UP_SECONDS = Integer.getInteger("warmUp", 20);
     private static final int HANGING = 1000;
     private static final Duration TIMEOUT = Duration.ofSeconds(2);
 
