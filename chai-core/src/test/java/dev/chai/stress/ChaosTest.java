@@ -271,6 +271,10 @@ class ChaosTest {
                 .allowBlockingCallsInside("java.util.concurrent.locks.ReentrantLock", "lock")
                 .blockingMethodCallback(method -> {
                     StackTraceElement[] stack = new Error().getStackTrace();
+                    // An idle timer thread, whose wait for work began before BlockHound could mark it as allowed.
+                    if (Stream.of(stack).anyMatch(frame -> frame.getClassName().endsWith("DelayedWorkQueue"))) {
+                        return;
+                    }
                     violation(method + " on " + Thread.currentThread().getName() + ": " + List.of(stack));
                 })
                 .install();
