@@ -6,7 +6,7 @@
   <parent>
     <groupId>dev.chai</groupId>
     <artifactId>chai-parent</artifactId>
-    <version>0.1.0</version>
+    <version>0.2.0</version>
   </parent>
 
   <artifactId>chai-spring-boot-starter</artifactId>

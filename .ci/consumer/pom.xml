@@ -19,7 +19,7 @@
     <dependency>
       <groupId>dev.chai</groupId>
       <artifactId>chai-spring-boot-starter</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
     </dependency>
     <dependency>
       <groupId>org.springframework.boot</groupId>
@@ -40,7 +40,7 @@
     <dependency>
       <groupId>dev.chai</groupId>
       <artifactId>chai-test</artifactId>
-      <version>0.1.0</version>
+      <version>0.2.0</version>
       <scope>test</scope>
     </dependency>
     <dependency>

@@ -22,7 +22,8 @@ class ArchitectureTest {
             .importPackages("dev.chai");
 
     private static final Map<String, List<String>> MAY_IMPORT = Map.ofEntries(
-            Map.entry("model", List.of()),
+            Map.entry("threads", List.of()),
+            Map.entry("model", List.of("threads")),
             Map.entry("provider", List.of("model")),
             Map.entry("provider.openai", List.of("provider")),
             Map.entry("provider.anthropic", List.of("provider")),

@@ -1,5 +1,6 @@
 package dev.chai.agent;
 
+import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -36,7 +37,7 @@ public final class ActiveRuns {
             refusing = true;
             checkDrained();
             return Mono.fromFuture(drained, true)
-                    .timeout(grace, Mono.fromRunnable(this::cancelAll))
+                    .timeout(grace, Mono.fromRunnable(this::cancelAll), Threads.ENGINE)
                     .then();
         });
     }

@@ -9,6 +9,8 @@ import dev.chai.model.ToolSpec;
 import dev.chai.resilience.BreakerSettings;
 import dev.chai.resilience.ModelChain;
 import dev.chai.resilience.RetrySettings;
+import dev.chai.threads.Threads;
+import dev.chai.tool.ResultJson;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;
@@ -30,6 +32,7 @@ import org.springframework.util.Assert;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * A model with instructions, tools and limits. Every run ends on time, with a whole answer or an {@link AgentError}.
@@ -245,6 +248,7 @@ public final class Agent {
         private ToolExecutor toolExecutor = ToolExecutor.shared();
         private @Nullable ConversationStore store;
         private @Nullable BeanFactory beans;
+        private @Nullable JsonMapper jsonMapper;
         private @Nullable ActiveRuns activeRuns;
         private @Nullable Scheduler scheduler;
 
@@ -337,6 +341,12 @@ public final class Agent {
             return this;
         }
 
+        /** The application's mapper, by which tool results are written, so that its masks and mix-ins hold. */
+        public Builder jsonMapper(JsonMapper mapper) {
+            this.jsonMapper = mapper;
+            return this;
+        }
+
         /** Where tools run; by default {@link ToolExecutor#shared()}. */
         public Builder toolExecutor(ToolExecutor executor) {
             this.toolExecutor = executor;
@@ -361,7 +371,7 @@ public final class Agent {
             List<ChatModel> models = new ArrayList<>(fallbackModels);
             models.add(0, model);
             Toolbox toolbox = new Toolbox(tools);
-            Scheduler timers = Objects.requireNonNullElse(scheduler, TimerThreads.SHARED);
+            Scheduler timers = Objects.requireNonNullElse(scheduler, Threads.ENGINE);
             AgentSettings settings = new AgentSettings(
                     Objects.requireNonNullElse(name, "agent"),
                     model.name(),
@@ -379,6 +389,7 @@ public final class Agent {
                     toolbox,
                     guardrails.stream().collect(Collectors.groupingBy(Guardrail::stage)),
                     toolExecutor,
+                    new ResultJson(jsonMapper),
                     List.copyOf(listeners),
                     observer,
                     // Agents that merely share the default name must not share conversations.

@@ -11,7 +11,6 @@ import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
@@ -48,9 +47,9 @@ final class Journal {
             return Disposables.disposed();
         }
         Duration interval = conversation.renewalInterval();
-        return Flux.interval(interval, interval, run.agent.scheduler())
-                .onBackpressureDrop()
-                .concatMap(tick -> conversation.renew(), 0)
+        return Mono.delay(interval, run.agent.scheduler())
+                .then(Mono.defer(conversation::renew))
+                .repeat()
                 .doOnError(onLost)
                 .onErrorComplete()
                 .subscribe();

@@ -20,6 +20,11 @@ import reactor.util.context.Context;
 /** The rules for one tool call: whether it may run, approval, and the repeat of a call that timed out. */
 final class OneCall {
 
+    private static final ToolOutcome UNKNOWN = ToolOutcome.error(
+            Status.NO_RESULT,
+            "The same call was stopped earlier, with its outcome unknown: it may have had its effect, so it is not run"
+                    + " again.");
+
     private final RunState run;
     private final int step;
     private final int index;
@@ -135,6 +140,11 @@ final class OneCall {
                 .singleOptional()
                 .timeout(timeout.minusNanos(run.now() - since), Mono.just(Optional.empty()), run.agent.scheduler())
                 .flatMap(ended -> {
+                    if (tool.tool().outlivesStop()
+                            && ended.map(ToolOutcome::status).orElse(null) != Status.EXPIRED) {
+                        return end(ended.filter(late -> late.status() != Status.STOPPED)
+                                .orElse(UNKNOWN));
+                    }
                     if (ended.isEmpty()) {
                         return end(ToolOutcome.error(Status.TIMED_OUT, ToolJob.timeoutMessage(call, timeout)));
                     }

@@ -155,6 +155,7 @@ final class RunState {
                 timeout,
                 deadline,
                 this::hasEnded,
+                agent.results(),
                 maxResultBytes);
     }
 

@@ -2,6 +2,7 @@ package dev.chai.agent;
 
 import dev.chai.conversation.ConversationStore;
 import dev.chai.resilience.ModelChain;
+import dev.chai.tool.ResultJson;
 import dev.chai.tool.ToolExecutor;
 import java.time.InstantSource;
 import java.util.List;
@@ -18,6 +19,7 @@ record Setup(
         Toolbox toolbox,
         Map<Guardrail.Stage, List<Guardrail>> guardrails,
         ToolExecutor executor,
+        ResultJson results,
         List<RunListener> listeners,
         RunObserver observer,
         @Nullable ConversationStore store,

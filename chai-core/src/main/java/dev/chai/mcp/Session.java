@@ -30,7 +30,7 @@ final class Session implements McpClientTransport {
     private static final String FIRST_NEWER = "2026-07-28";
     private static final String LAST_OLDER = "2025-11-25";
     private static final McpSchema.Implementation CHAI =
-            new McpSchema.Implementation("chai", null, "0.1", null, null, null);
+            new McpSchema.Implementation("chai", null, "0.2", null, null, null);
 
     final Channel channel;
     final McpAsyncClient client;

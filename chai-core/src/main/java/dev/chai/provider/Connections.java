@@ -2,6 +2,7 @@ package dev.chai.provider;
 
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelException;
+import dev.chai.threads.Threads;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
@@ -17,7 +18,6 @@ import org.springframework.web.reactive.function.client.ExchangeStrategies;
 import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 import reactor.netty.http.client.HttpClient;
 import reactor.netty.resources.ConnectionProvider;
 import reactor.netty.resources.LoopResources;
@@ -61,7 +61,7 @@ final class Connections {
                         throw new IllegalStateException("A library that the HTTP client needs is missing or unfit", e);
                     }
                 })
-                .subscribeOn(Schedulers.boundedElastic())
+                .subscribeOn(Threads.IO)
                 .doOnNext(ready -> started = ready)
                 .cache(ready -> FOREVER, failure -> Duration.ZERO, () -> Duration.ZERO);
     }

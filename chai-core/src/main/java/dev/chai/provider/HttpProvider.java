@@ -6,6 +6,7 @@ import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.ModelRequest;
 import dev.chai.model.Secrets;
+import dev.chai.threads.Threads;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.net.URI;
 import java.time.Duration;
@@ -21,7 +22,6 @@ import org.springframework.util.Assert;
 import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
 import tools.jackson.databind.JsonNode;
 
 /**
@@ -146,7 +146,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
 
     private static Mono<String> checked(Mono<String> credential) {
         return credential
-                .subscribeOn(Schedulers.boundedElastic())
+                .subscribeOn(Threads.CREDENTIALS)
                 .filter(token -> !token.isBlank())
                 .switchIfEmpty(Mono.error(() -> new IllegalStateException("It gave no token")))
                 .map(token -> Secrets.headerValue("A token", token))

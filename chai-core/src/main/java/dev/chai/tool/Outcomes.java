@@ -53,7 +53,11 @@ final class Outcomes {
 
     ToolOutcome returned(@Nullable Object value) {
         try {
-            return outcome(Status.SUCCEEDED, ToolResults.text(value, job.maxResultBytes()), null, List.of());
+            return outcome(
+                    Status.SUCCEEDED,
+                    ToolResults.text(value, job.json(), job.maxResultBytes(), bytes -> true),
+                    null,
+                    List.of());
         } catch (Throwable e) {
             return failure(Status.NO_RESULT, e, " ran, but its result could not be read.");
         }
@@ -63,6 +67,11 @@ final class Outcomes {
         Throwable error =
                 thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
         Throwable root = NestedExceptionUtils.getMostSpecificCause(error);
+        if (cancelled
+                && error instanceof RejectedExecutionException
+                && job.tool().outlivesStop()) {
+            return expired();
+        }
         boolean obeyed = cancelled
                 && (root instanceof InterruptedException
                         || root instanceof InterruptedIOException

@@ -35,4 +35,13 @@ public interface Tool {
      * @throws ToolException naming what the model should correct
      */
     default void check(String arguments) {}
+
+    /**
+     * Whether a call may go on after it was stopped, out of Chai's sight, as on another server. A repeat of such a call
+     * is not run unless the tool is idempotent: it gets the first call's late result, or is told that the outcome is
+     * unknown. A stopped call that certainly did nothing says so by failing with a {@code RejectedExecutionException}.
+     */
+    default boolean outlivesStop() {
+        return false;
+    }
 }

@@ -169,7 +169,7 @@ public final class ToolExecution {
     private void end(boolean onThread) {
         ToolOutcome outcome = Objects.requireNonNull(result.get());
         executor.release(ticket, onThread, true);
-        if (!deliver(outcome) && outcome.status() != Status.STOPPED) {
+        if (!deliver(outcome) && outcome.status() != Status.STOPPED && outcome.status() != Status.EXPIRED) {
             late = true;
             log.warn(
                     "{} finished late in run {}, after {}ms: {}",

@@ -25,6 +25,7 @@ public record ToolJob(
         Duration timeout,
         Instant runDeadline,
         BooleanSupplier runEnded,
+        ResultJson json,
         int maxResultBytes) {
 
     /** What the model is told when the timeout passes while the tool runs. */

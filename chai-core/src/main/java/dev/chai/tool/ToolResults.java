@@ -3,6 +3,7 @@ package dev.chai.tool;
 import java.io.ByteArrayOutputStream;
 import java.nio.charset.StandardCharsets;
 import java.util.Optional;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
@@ -14,10 +15,13 @@ final class ToolResults {
 
     private ToolResults() {}
 
-    /** @throws ToolException if the text would take more than {@code maxBytes} of UTF-8 */
-    static String text(@Nullable Object value, int maxBytes) {
+    /**
+     * @param reserve takes room for this much more text from the run's memory, and says whether there was any
+     * @throws ToolException if the text would take more than {@code maxBytes} of UTF-8, or there is no room for it
+     */
+    static String text(@Nullable Object value, ResultJson writer, int maxBytes, LongPredicate reserve) {
         if (value instanceof Optional<?> optional) {
-            return text(optional.orElse(null), maxBytes);
+            return text(optional.orElse(null), writer, maxBytes, reserve);
         }
         if (value == null || value.getClass().getName().equals("kotlin.Unit")) {
             return NO_VALUE;
@@ -29,13 +33,16 @@ final class ToolResults {
                             && text.toString().getBytes(StandardCharsets.UTF_8).length > maxBytes)) {
                 throw tooLarge(maxBytes);
             }
+            if (!reserve.test(text.length())) {
+                throw noRoom();
+            }
             return text.toString();
         }
-        Bounded json = new Bounded(maxBytes);
+        Bounded json = new Bounded(maxBytes, reserve);
         try {
-            Json.MAPPER.writeValue(json, value);
+            writer.write(json, value);
         } catch (JacksonException e) {
-            throw json.overflowed ? tooLarge(maxBytes) : e;
+            throw json.refusal != null ? json.refusal : e;
         }
         return json.toString(StandardCharsets.UTF_8);
     }
@@ -45,20 +52,29 @@ final class ToolResults {
                 + " bytes and was not delivered. Ask for less at a time.");
     }
 
+    private static ToolException noRoom() {
+        return new ToolException("The tool ran, but the application has no memory free for its result, which was not"
+                + " delivered. Ask for less at a time.");
+    }
+
     private static final class Bounded extends ByteArrayOutputStream {
 
         private final int maxBytes;
-        private boolean overflowed;
+        private final LongPredicate reserve;
+        private @Nullable ToolException refusal;
 
-        Bounded(int maxBytes) {
+        Bounded(int maxBytes, LongPredicate reserve) {
+            this.reserve = reserve;
             this.maxBytes = maxBytes;
         }
 
         @Override
         public synchronized void write(byte[] bytes, int offset, int length) {
-            if (length > maxBytes - count) {
-                overflowed = true;
-                throw tooLarge(maxBytes);
+            if (refusal == null) {
+                refusal = length > maxBytes - count ? tooLarge(maxBytes) : reserve.test(length) ? null : noRoom();
+            }
+            if (refusal != null) {
+                throw refusal;
             }
             super.write(bytes, offset, length);
         }

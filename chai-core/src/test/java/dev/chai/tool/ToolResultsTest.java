@@ -23,32 +23,36 @@ import reactor.core.publisher.Mono;
 
 class ToolResultsTest {
 
+    private static String text(Object value, int maxBytes) {
+        return ToolResults.text(value, new ResultJson(null), maxBytes, bytes -> true);
+    }
+
     record Receipt(String id, BigDecimal amount, LocalDate day) {}
 
     @Test
     void givesTextAsItIsAndOtherValuesAsJson() {
-        assertThat(ToolResults.text(CharBuffer.wrap("say \"hi\""), 100)).isEqualTo("say \"hi\"");
-        assertThat(ToolResults.text(Optional.of("text"), 100)).isEqualTo("text");
-        assertThat(ToolResults.text(new Receipt("é😀", new BigDecimal("1.50"), LocalDate.of(2030, 1, 2)), 100))
+        assertThat(text(CharBuffer.wrap("say \"hi\""), 100)).isEqualTo("say \"hi\"");
+        assertThat(text(Optional.of("text"), 100)).isEqualTo("text");
+        assertThat(text(new Receipt("é😀", new BigDecimal("1.50"), LocalDate.of(2030, 1, 2)), 100))
                 .isEqualTo("{\"id\":\"é😀\",\"amount\":1.50,\"day\":\"2030-01-02\"}");
     }
 
     @Test
     void saysWhenThereIsNoValue() {
-        assertThat(ToolResults.text(null, 100)).contains("no value").isEqualTo(ToolResults.text(Optional.empty(), 100));
+        assertThat(text(null, 100)).contains("no value").isEqualTo(text(Optional.empty(), 100));
     }
 
     @Test
     void countsBytesOfUtf8() {
-        assertThat(ToolResults.text("€€", 6)).isEqualTo("€€");
-        assertThat(ToolResults.text(List.of("€"), 7)).isEqualTo("[\"€\"]");
-        assertThatThrownBy(() -> ToolResults.text("€€", 5)).hasMessageContaining("limit of 5 bytes");
-        assertThatThrownBy(() -> ToolResults.text(List.of("€"), 6)).hasMessageContaining("limit of 6 bytes");
+        assertThat(text("€€", 6)).isEqualTo("€€");
+        assertThat(text(List.of("€"), 7)).isEqualTo("[\"€\"]");
+        assertThatThrownBy(() -> text("€€", 5)).hasMessageContaining("limit of 5 bytes");
+        assertThatThrownBy(() -> text(List.of("€"), 6)).hasMessageContaining("limit of 6 bytes");
     }
 
     @Test
     void stopsWritingAnEndlessResult() {
-        assertThatThrownBy(() -> ToolResults.text(Stream.generate(() -> "row").iterator(), 50_000))
+        assertThatThrownBy(() -> text(Stream.generate(() -> "row").iterator(), 50_000))
                 .isInstanceOf(ToolException.class)
                 .hasMessageContaining("limit of 50000 bytes");
     }
@@ -75,9 +79,9 @@ class ToolResultsTest {
     void refusesStateThatJsonWouldLose() {
         Supplier<String> lambda = () -> "a";
         for (Object value : List.of(new Hidden(), new Inherited(), Map.of("a", List.of(new Hidden())), lambda)) {
-            assertThatThrownBy(() -> ToolResults.text(value, 100)).hasMessageContaining("add getters");
+            assertThatThrownBy(() -> text(value, 100)).hasMessageContaining("add getters");
         }
-        assertThat(ToolResults.text(List.of(new Done(), new Ignored("a"), new Object(), new Open()), 100))
+        assertThat(text(List.of(new Done(), new Ignored("a"), new Object(), new Open()), 100))
                 .isEqualTo("[{},{},{},{\"id\":\"42\"}]");
     }
 
@@ -89,7 +93,7 @@ class ToolResultsTest {
                 new StringReader("a"),
                 Optional.of(Mono.just(1)),
                 List.of(CompletableFuture.completedFuture(1)))) {
-            assertThatThrownBy(() -> ToolResults.text(value, 100)).hasMessageContaining("flux.collectList()");
+            assertThatThrownBy(() -> text(value, 100)).hasMessageContaining("flux.collectList()");
         }
     }
 }

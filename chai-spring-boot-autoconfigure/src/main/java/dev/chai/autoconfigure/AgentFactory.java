@@ -24,6 +24,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.io.ApplicationResourceLoader;
 import org.springframework.context.ApplicationContext;
 import org.springframework.util.Assert;
+import tools.jackson.databind.json.JsonMapper;
 
 /** Builds agents from properties and from the application's beans. */
 final class AgentFactory {
@@ -91,6 +92,7 @@ final class AgentFactory {
         }
         guardrails(definition.guardrails()).forEach(builder::guardrail);
         context.getBeanProvider(ConversationStore.class).ifAvailable(builder::store);
+        context.getBeanProvider(JsonMapper.class).ifUnique(builder::jsonMapper);
         context.getBeanProvider(RunObserver.class).ifAvailable(builder::observer);
         context.getBeanProvider(RunListener.class).orderedStream().forEach(builder::listener);
         return builder.retry(retry).breaker(breaker);
