@@ -54,7 +54,7 @@ public enum Database {
         return pool;
     }
 
-    private static String postgresUrl() {
+    public static String postgresUrl() {
         String missing = "PostgreSQL needs Docker, or a JDBC URL in CHAI_TEST_POSTGRES_URL";
         if (Postgres.URL == null && Boolean.getBoolean("chai.noSkips")) {
             throw new AssertionError(missing);

@@ -9,6 +9,7 @@ import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.Agent;
 import dev.chai.agent.AgentError;
 import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunListener;
 import dev.chai.model.ChatModel;
 import dev.chai.provider.HttpProvider;
 import dev.chai.test.FakeProvider;
@@ -54,7 +55,18 @@ public final class Rig implements AutoCloseable {
                 .toolExecutor(executor)
                 .activeRuns(activeRuns)
                 .listener(traces)
-                .listener(events::add);
+                .listener(new RunListener() {
+                    @Override
+                    public void onEvent(RunEvent event) {
+                        events.add(event);
+                    }
+
+                    /** So that a test sees each event before whatever follows from it. */
+                    @Override
+                    public boolean neverBlocks() {
+                        return true;
+                    }
+                });
     }
 
     public ChatModel model(String provider, Wire wire, FakeProvider server) {

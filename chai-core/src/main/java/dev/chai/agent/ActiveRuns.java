@@ -5,13 +5,17 @@ import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Mono;
 
 /** The runs in progress of the agents that share it, so that one can be cancelled by id or all shut down. */
 public final class ActiveRuns {
 
+    private static final Duration LAST_WORDS = Duration.ofMillis(600);
+
     private final Map<String, Startable> runs = new ConcurrentHashMap<>();
     private volatile CompletableFuture<Boolean> drained = new CompletableFuture<>();
+    private final AtomicInteger awaited = new AtomicInteger();
     private volatile boolean refusing;
 
     /** How many runs are in progress. */
@@ -37,7 +41,7 @@ public final class ActiveRuns {
             refusing = true;
             checkDrained();
             return Mono.fromFuture(drained, true)
-                    .timeout(grace, Mono.fromRunnable(this::cancelAll), Threads.ENGINE)
+                    .timeout(grace, Mono.defer(this::cancelAll), Threads.ENGINE)
                     .then();
         });
     }
@@ -48,8 +52,10 @@ public final class ActiveRuns {
         refusing = false;
     }
 
-    private void cancelAll() {
+    /** Cancelled runs get a moment to be stored and to tell their listeners. */
+    private Mono<Boolean> cancelAll() {
         runs.values().forEach(run -> run.stop(RunFailure.cancelledBy("the application's shutdown")));
+        return Mono.fromFuture(drained, true).timeout(LAST_WORDS, Mono.empty(), Threads.ENGINE);
     }
 
     /** A run is added before it asks {@link #refuses}, so that a shutdown either sees the run or is seen by it. */
@@ -65,8 +71,17 @@ public final class ActiveRuns {
         runs.remove(id, run);
     }
 
+    /** Has a shutdown wait, within its grace, for something that outlives its run. */
+    void awaitAtShutdown(CompletableFuture<?> work) {
+        awaited.incrementAndGet();
+        var unused = work.whenComplete((result, failure) -> {
+            awaited.decrementAndGet();
+            checkDrained();
+        });
+    }
+
     void checkDrained() {
-        if (refusing && runs.isEmpty()) {
+        if (refusing && runs.isEmpty() && awaited.get() == 0) {
             drained.complete(true);
         }
     }

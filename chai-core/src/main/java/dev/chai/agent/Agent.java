@@ -4,6 +4,7 @@ import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ToolSpec;
 import dev.chai.resilience.BreakerSettings;
@@ -24,11 +25,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.core.ParameterizedTypeReference;
 import org.springframework.util.Assert;
+import org.springframework.util.ReflectionUtils;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
@@ -39,7 +42,8 @@ import tools.jackson.databind.json.JsonMapper;
  * An agent is immutable and thread-safe.
  *
  * <p>{@code generate} blocks, and an interrupt cancels its run. {@code generateAsync} and {@code stream} start a run for
- * each subscription and cancel it when disposed. They signal on event loops, so their subscribers must not block.
+ * each subscription and cancel it when disposed. They signal on threads of their own, where a subscriber that
+ * blocks delays nothing else.
  */
 public final class Agent {
 
@@ -236,9 +240,9 @@ public final class Agent {
         private @Nullable ChatModel model;
         private List<ChatModel> fallbackModels = List.of();
         private @Nullable String instructions;
-        private final List<Object> tools = new ArrayList<>();
-        private final List<Guardrail> guardrails = new ArrayList<>();
-        private final List<RunListener> listeners = new ArrayList<>();
+        private List<Object> tools = new ArrayList<>();
+        private List<Guardrail> guardrails = new ArrayList<>();
+        private List<RunListener> listeners = new ArrayList<>();
         private Limits limits = Limits.DEFAULTS;
         private ModelOptions options = ModelOptions.UNSET;
         private RetrySettings retry = RetrySettings.DEFAULT;
@@ -249,10 +253,34 @@ public final class Agent {
         private @Nullable ConversationStore store;
         private @Nullable BeanFactory beans;
         private @Nullable JsonMapper jsonMapper;
+        private @Nullable Identities identities;
+        private MemoryLimit memory = MemoryLimit.shared();
         private @Nullable ActiveRuns activeRuns;
         private @Nullable Scheduler scheduler;
 
+        private @Nullable Builder defaults;
+        private boolean defaultFallbacks;
+
         private Builder() {}
+
+        /**
+         * Makes what is set so far the defaults, as for the builder that Spring Boot injects. Each {@link #build} then
+         * goes back to them, and another {@link #model} drops their fallbacks, which may be another vendor's.
+         */
+        public Builder asDefaults() {
+            defaultFallbacks = true;
+            Builder saved = new Builder();
+            saved.copy(this);
+            defaults = saved;
+            return this;
+        }
+
+        private void copy(Builder from) {
+            ReflectionUtils.shallowCopyFieldState(from, this);
+            tools = new ArrayList<>(tools);
+            guardrails = new ArrayList<>(guardrails);
+            listeners = new ArrayList<>(listeners);
+        }
 
         /** The name in traces and metrics, by default {@code agent}. An agent that uses a store must be given one. */
         public Builder name(String name) {
@@ -262,12 +290,14 @@ public final class Agent {
 
         public Builder model(ChatModel model) {
             this.model = model;
+            fallbackModels = defaultFallbacks ? List.of() : fallbackModels;
             return this;
         }
 
         /** The models that take over, in order, after a timeout, spent retries or quota, or an open breaker. */
         public Builder fallbackModels(ChatModel... models) {
             this.fallbackModels = List.of(models);
+            defaultFallbacks = false;
             return this;
         }
 
@@ -335,9 +365,21 @@ public final class Agent {
             return this;
         }
 
-        /** Has typed output checked by the Jakarta validator among these beans, whose constraints may inject others. */
-        public Builder validatorFrom(BeanFactory beans) {
+        /** Where the agent looks, when it needs them, for the Jakarta validator, {@link Identities} and user accounts. */
+        public Builder beans(BeanFactory beans) {
             this.beans = beans;
+            return this;
+        }
+
+        /** What gives a run its requester's identity back after someone else has resumed it. */
+        public Builder identities(Identities identities) {
+            this.identities = identities;
+            return this;
+        }
+
+        /** What bounds the heap that runs hold; by default {@link MemoryLimit#shared()}. */
+        public Builder memoryLimit(MemoryLimit limit) {
+            this.memory = limit;
             return this;
         }
 
@@ -367,6 +409,18 @@ public final class Agent {
 
         /** Builds the agent, making no model call. */
         public Agent build() {
+            try {
+                return create();
+            } finally {
+                Builder saved = defaults;
+                if (saved != null) {
+                    copy(saved);
+                    defaults = saved;
+                }
+            }
+        }
+
+        private Agent create() {
             Assert.state(model != null, "The agent has no model: call model(...) on its builder");
             List<ChatModel> models = new ArrayList<>(fallbackModels);
             models.add(0, model);
@@ -390,11 +444,14 @@ public final class Agent {
                     guardrails.stream().collect(Collectors.groupingBy(Guardrail::stage)),
                     toolExecutor,
                     new ResultJson(jsonMapper),
-                    List.copyOf(listeners),
+                    Events.Listeners.of(listeners),
                     observer,
                     // Agents that merely share the default name must not share conversations.
                     name == null ? null : store,
                     beans,
+                    identities,
+                    memory,
+                    new AtomicInteger(),
                     Objects.requireNonNullElseGet(activeRuns, ActiveRuns::new),
                     new RunIds(),
                     timers,

@@ -7,6 +7,7 @@ import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
+import java.util.concurrent.CancellationException;
 import reactor.core.publisher.Mono;
 
 /** An agent as another's tool. It returns a {@code Mono}, so the child holds no thread and a cancel reaches it. */
@@ -32,7 +33,9 @@ record AgentTool(Agent child, ToolSpec spec, ToolPolicy policy) implements Tool 
                 .map(RunResult::text)
                 .onErrorMap(
                         AgentError.class,
-                        error -> new ToolException("Agent \"" + child.name() + "\" failed: " + error.reason(), error));
+                        error -> context.isCancelled()
+                                ? new CancellationException()
+                                : new ToolException("Agent \"" + child.name() + "\" failed: " + error.reason(), error));
     }
 
     @Override

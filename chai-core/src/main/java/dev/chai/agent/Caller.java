@@ -3,6 +3,7 @@ package dev.chai.agent;
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -15,6 +16,7 @@ import reactor.util.context.ContextView;
  * @param context its identity, MDC and observation
  * @param parent set if the run is an agent's that was called as a tool
  * @param live whether it wants deltas
+ * @param listener takes its events, and must not block
  */
 record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, RunListener listener) {
 
@@ -22,7 +24,7 @@ record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, 
     private static final AtomicBoolean warnedOfTransaction = new AtomicBoolean();
 
     /** Must run on the caller's thread. */
-    static Caller capture(ContextView subscriber, boolean live, RunListener listener) {
+    static Caller capture(ContextView subscriber, boolean live, Function<Context, RunListener> listener) {
         if (!warnedOfTransaction.get()
                 && CallerContext.inTransaction(subscriber)
                 && warnedOfTransaction.compareAndSet(false, true)) {
@@ -32,19 +34,8 @@ record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, 
                     new Exception("The run started here"));
         }
         Context context = CallerContext.capture(subscriber).delete(AgentTool.Parent.class);
-        return new Caller(context, subscriber.getOrDefault(AgentTool.Parent.class, null), live, listener);
-    }
-
-    /**
-     * The last event is told as the caller, on whatever thread the run ends. A run that is retried or chained from it
-     * captures that thread's identity, which would otherwise be nobody's, or that of whoever cancelled this one.
-     */
-    void tell(RunEvent event) {
-        if (event instanceof RunEvent.Terminal) {
-            CallerContext.runAs(context, () -> listener.onEvent(event));
-        } else {
-            listener.onEvent(event);
-        }
+        return new Caller(
+                context, subscriber.getOrDefault(AgentTool.Parent.class, null), live, listener.apply(context));
     }
 
     /** The tool call inside which the run starts, if any. */

@@ -16,13 +16,19 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /**
- * Application code other than a tool, such as a guardrail or a validator, run as a tool call is: off the event loop,
- * with the caller's identity, a timeout and a share of the threads. Errands of one owner have one share.
+ * Application code other than a tool, such as a guardrail or a validator, run as a tool call is: with the caller's
+ * identity, a timeout and a share of the threads, but on threads that tools cannot take. Errands of one owner have one share.
  */
 final class Errand<V> implements Tool {
 
     /** How it went. There is a value only if it succeeded. */
-    record Result<V>(@Nullable V value, ToolOutcome outcome) {}
+    record Result<V>(@Nullable V value, ToolOutcome outcome) {
+
+        /** Whether it never got a thread. */
+        boolean overloaded() {
+            return outcome.status() == ToolOutcome.Status.REJECTED || outcome.status() == ToolOutcome.Status.EXPIRED;
+        }
+    }
 
     private final Object owner;
     private final Callable<V> work;
@@ -38,8 +44,8 @@ final class Errand<V> implements Tool {
         Part.ToolCall call = new Part.ToolCall(name, name, "{}");
         ToolJob job =
                 run.job(errand, ToolPolicy.DEFAULT, call, "", run.now(), Duration.ofMillis(run.limits.get(timeout)));
-        return new ToolExecution(job, run.agent.executor(), run.agent.scheduler())
-                .run()
+        ToolExecution execution = new ToolExecution(job, run.agent.executor().forChecks(), run.agent.scheduler());
+        return run.catchingFatal(execution.run())
                 .map(outcome -> new Result<>(outcome.isError() ? null : errand.value, outcome));
     }
 

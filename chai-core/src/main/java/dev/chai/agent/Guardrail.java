@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.util.ClassUtils;
 
 /**
- * Passes, rewrites or rejects a run's input, a tool call or the final output. A check runs on a tool thread with the
+ * Passes, rewrites or rejects a run's input, a tool call or the final output. A check runs on a thread for checks with the
  * caller's identity, so it may block. It fails closed: one that throws or passes {@code guardrail-timeout} rejects.
  */
 public interface Guardrail {

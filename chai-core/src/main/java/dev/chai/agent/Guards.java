@@ -25,7 +25,10 @@ final class Guards {
     /** The text as the stage's guardrails leave it, or a {@link RunFailure} that says which rejected it. */
     Mono<String> check(Stage stage, String text, @Nullable String tool) {
         Mono<String> checked = Mono.just(text);
-        for (Guardrail guardrail : run.agent.guardrails().getOrDefault(stage, List.of())) {
+        List<Guardrail> guardrails = run.agent.guardrails().getOrDefault(stage, List.of());
+        for (int i = 0; i < guardrails.size(); i++) {
+            Guardrail guardrail = guardrails.get(i);
+            boolean last = i == guardrails.size() - 1;
             checked = checked.flatMap(current -> {
                 Guardrail.Subject subject = new Guardrail.Subject(run.info, current, tool, run.settings.context());
                 return Errand.run(
@@ -34,14 +37,22 @@ final class Guards {
                                 guardrail.name(),
                                 Limit.GUARDRAIL_TIMEOUT,
                                 () -> guardrail.check(subject))
-                        .map(result -> apply(guardrail, result.value(), result.outcome(), current));
+                        .map(result -> apply(guardrail, result, current, last));
             });
         }
         return checked;
     }
 
-    private String apply(Guardrail guardrail, @Nullable Verdict verdict, ToolOutcome check, String text) {
-        run.emit(new RunEvent.GuardrailChecked(run.info, guardrail.name(), guardrail.stage(), verdict, check));
+    private String apply(Guardrail guardrail, Errand.Result<Verdict> result, String text, boolean last) {
+        Verdict verdict = result.value();
+        ToolOutcome check = result.outcome();
+        // A later guardrail may remove more, which listeners must not have seen by then.
+        Verdict shown = verdict instanceof Verdict.Rewrite && !last ? Verdict.rewrite("") : verdict;
+        run.emit(new RunEvent.GuardrailChecked(run.info, guardrail.name(), guardrail.stage(), shown, check));
+        if (result.overloaded()) {
+            throw new RunFailure(
+                    FailureReason.OVERLOADED, "No thread is free for the guardrail \"" + guardrail.name() + "\"");
+        }
         if (verdict instanceof Verdict.Pass) {
             return text;
         }

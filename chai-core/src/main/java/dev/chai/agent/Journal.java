@@ -1,17 +1,27 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.Turn;
+import dev.chai.conversation.UnsettledCall;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
+import dev.chai.threads.Threads;
+import dev.chai.tool.ToolExecution;
+import dev.chai.tool.ToolOutcome;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
+import reactor.util.retry.Retry;
 
 /**
  * Decides what a run stores, and when. Nothing is stored until the model has replied, so a message that the provider
@@ -19,14 +29,27 @@ import reactor.core.publisher.Mono;
  */
 final class Journal {
 
+    private static final Logger log = LoggerFactory.getLogger(Agent.class);
+    private static final Duration POLL_INTERVAL = Duration.ofMillis(100);
+
+    /** A call that goes on for longer than this after its stop is taken to hang, and may be repeated. */
+    private static final Duration MAX_LATE = Duration.ofHours(1);
+
     private final RunState run;
     private final @Nullable Turn turn;
     private final @Nullable Turn conversation;
+
+    /** The calls that have started and have no result yet. */
+    private final Map<ToolExecution, Turn.Call> open = new LinkedHashMap<>(0);
 
     Journal(RunState run, @Nullable Turn turn) {
         this.run = run;
         this.turn = turn;
         this.conversation = run.info.conversationId() == null ? null : turn;
+    }
+
+    boolean hasConversation() {
+        return conversation != null;
     }
 
     /** Claims the conversation, if the run has one, and puts its window before the input. */
@@ -36,9 +59,11 @@ final class Journal {
             return Mono.empty();
         }
         int window = (int) Math.min(Integer.MAX_VALUE, run.limits.get(Limit.CONVERSATION_WINDOW));
-        return conversation
-                .claim(id, window)
-                .doOnNext(run.transcript::putHistory)
+        return run.catchingFatal(conversation.claim(id, window, run.memory))
+                .doOnNext(claimed -> {
+                    run.transcript.putHistory(claimed.history());
+                    run.repeats.addStored(claimed.unsettled());
+                })
                 .then();
     }
 
@@ -46,8 +71,7 @@ final class Journal {
         if (conversation == null) {
             return Disposables.disposed();
         }
-        Duration interval = conversation.renewalInterval();
-        return Mono.delay(interval, run.agent.scheduler())
+        return Mono.delay(conversation.renewalInterval(), run.agent.scheduler())
                 .then(Mono.defer(conversation::renew))
                 .repeat()
                 .doOnError(onLost)
@@ -55,32 +79,98 @@ final class Journal {
                 .subscribe();
     }
 
-    /** Stores the reply whose calls are about to run, so that after a crash they are known to have been tried. */
-    synchronized Mono<Void> intent() {
-        return conversation == null ? Mono.empty() : conversation.append(run.transcript.takeUnstored());
+    /**
+     * Stores the reply whose calls are about to run, and their keys, so that after a crash they are known to have been
+     * tried.
+     *
+     * @param unknown results that replace those of calls which waited for approval
+     */
+    synchronized Mono<Void> writeAhead(List<Turn.Call> calls, List<? extends Part> unknown) {
+        if (conversation == null || run.hasEnded()) {
+            return Mono.empty();
+        }
+        List<Message> messages = new ArrayList<>(run.transcript.takeUnstored());
+        messages.addAll(asMessage(unknown));
+        return run.catchingFatal(conversation.writeAhead(messages, calls));
     }
 
-    /** Stores results of the open calls, in place of any that were stored for them before. */
-    synchronized Mono<Void> results(List<? extends Part> results) {
-        return conversation == null ? Mono.empty() : conversation.append(asMessage(results));
+    synchronized void started(ToolExecution execution, Turn.@Nullable Call call) {
+        if (call != null) {
+            open.put(execution, call);
+        }
+    }
+
+    /** The run no longer waits for the call. If it goes on, so does its record, also after the run has ended. */
+    synchronized void stoppedWaiting(ToolExecution execution, boolean goesOn) {
+        Turn.Call call = open.remove(execution);
+        if (call != null && goesOn) {
+            follow(Objects.requireNonNull(conversation), execution, call, run.agent, run.info.runId());
+        }
+    }
+
+    /**
+     * Stores a call's result, in place of any that was stored for it before.
+     *
+     * @param settled the keys of calls whose outcome the model now has
+     */
+    synchronized Mono<Void> result(Part.ToolResult result, List<String> settled) {
+        return conversation == null
+                ? Mono.empty()
+                : run.catchingFatal(conversation.append(asMessage(List.of(result)), settled));
+    }
+
+    /** Waits until a call of an earlier turn, which may be on another instance, is no longer running. */
+    Mono<ToolOutcome> awaitEnd(String idempotencyKey) {
+        Mono<List<UnsettledCall>> read =
+                Mono.defer(() -> Objects.requireNonNull(conversation).unsettled());
+        return run.catchingFatal(
+                        read.onErrorComplete().flatMap(calls -> Mono.justOrEmpty(Repeats.endOf(calls, idempotencyKey))))
+                .switchIfEmpty(Mono.delay(POLL_INTERVAL, Threads.ENGINE).then(Mono.empty()))
+                .repeat()
+                .next();
     }
 
     synchronized Mono<Void> close(RunResult<?> result) {
         if (result.status() == RunResult.Status.COMPLETED) {
             return conversation == null ? Mono.empty() : conversation.finish(run.transcript.takeUnstored());
         }
-        List<Part.ToolResult> open = run.transcript.openResults();
+        List<Part.ToolResult> results = run.transcript.openResults();
         List<Part.ToolResult> notRun =
-                run.approvals.indexes().stream().map(open::get).toList();
+                run.approvals.indexes().stream().map(results::get).toList();
         return Objects.requireNonNull(turn).pause(asMessage(notRun), run.checkpoint(), result.pendingApprovals());
     }
 
-    /** Never fails. */
-    synchronized Mono<Void> abandon() {
-        if (conversation == null) {
-            return Mono.empty();
+    /** Never fails. Null if there is nothing to wait for. */
+    synchronized @Nullable Mono<Void> abandon() {
+        List.copyOf(open.keySet()).forEach(execution -> stoppedWaiting(execution, true));
+        if (turn == null) {
+            return null;
         }
-        return conversation.abandon(asMessage(run.transcript.hasUnstored() ? List.of() : run.transcript.openResults()));
+        List<Part.ToolResult> results = run.transcript.hasUnstored() ? List.of() : run.transcript.openResults();
+        return turn.abandon(
+                asMessage(results.stream().map(run.transcript::asStored).toList()));
+    }
+
+    /** It is static, so that a call that hangs does not keep its run's history on the heap. */
+    private static void follow(Turn turn, ToolExecution execution, Turn.Call call, Setup agent, String runId) {
+        String key = execution.idempotencyKey();
+        Disposable.Swap renewals = Disposables.swap();
+        if (!execution.ending().isDone()) {
+            renewals.update(turn.stillRunning(key)
+                    .then(Mono.delay(turn.renewalInterval(), agent.scheduler()))
+                    .thenMany(Mono.defer(() -> turn.stillRunning(key))
+                            .then(Mono.delay(turn.renewalInterval(), agent.scheduler()))
+                            .repeat(MAX_LATE.dividedBy(turn.renewalInterval())))
+                    .subscribe());
+        }
+        Mono.fromFuture(execution.ending(), true)
+                .doOnNext(outcome -> renewals.dispose())
+                .flatMap(outcome -> Mono.defer(() -> outcome.status() == ToolOutcome.Status.EXPIRED
+                                ? turn.neverRan(key)
+                                : turn.endedLate(
+                                        call, key, outcome.hadEffect() ? outcome.content() : null, outcome.isError()))
+                        .retryWhen(Retry.fixedDelay(2, turn.renewalInterval()).scheduler(agent.scheduler())))
+                .subscribe(null, e -> log.warn("The late end of a call in run {} could not be stored", runId, e));
     }
 
     private static List<Message> asMessage(List<? extends Part> results) {

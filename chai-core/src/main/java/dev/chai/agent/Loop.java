@@ -6,6 +6,7 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
+import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -30,19 +31,26 @@ final class Loop<T> {
     }
 
     Mono<RunResult<T>> begin() {
-        return Mono.defer(
-                () -> run.journal.open().then(Mono.defer(this::guardInput)).then(steps()));
+        return Mono.deferContextual(caller -> {
+            run.requester = CallerContext.SECURITY ? RequesterIdentity.of(caller) : null;
+            return run.journal.open().then(Mono.defer(this::guardInput)).then(steps());
+        });
     }
 
+    /** The approved calls run as whoever resumes, and all that follows as the requester. */
     Mono<RunResult<T>> resume(List<DecidedApproval> decisions) {
-        return Mono.defer(() -> afterTools(tools.resume(decisions))).switchIfEmpty(steps());
+        return Mono.defer(() -> afterTools(tools.resume(decisions)))
+                .switchIfEmpty(CallerContext.SECURITY ? RequesterIdentity.restore(run, steps()) : steps());
     }
 
     private Mono<?> guardInput() {
         return run.guards.cover(Stage.INPUT)
                 ? run.guards
                         .check(Stage.INPUT, run.transcript.input().text(), null)
-                        .doOnNext(run.transcript::setInputText)
+                        .doOnNext(text -> {
+                            run.transcript.setInputText(text);
+                            run.announce();
+                        })
                 : Mono.empty();
     }
 

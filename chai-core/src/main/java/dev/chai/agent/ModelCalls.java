@@ -4,6 +4,7 @@ import dev.chai.model.ChatModel;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.Memo;
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
@@ -24,12 +25,13 @@ final class ModelCalls {
     private final boolean held;
     private final Delivery delivery;
     private final ChatModel model;
-    private final Memo memo = new Memo();
+    private final Memo memo;
 
     ModelCalls(RunState run, boolean live) {
         this.run = run;
         boolean watched = run.limits.get(Limit.FIRST_TOKEN_TIMEOUT) != 0 || run.limits.get(Limit.IDLE_TIMEOUT) != 0;
         this.live = live;
+        this.memo = new Memo(run.memory);
         this.held = run.guards.cover(Guardrail.Stage.OUTPUT);
         this.delivery = live && !held ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
         this.model = run.agent.models().forRun(run.limits, run.deadlineNanos, run.watch::modelCall);
@@ -42,7 +44,7 @@ final class ModelCalls {
         if (run.hasEnded()) {
             return Mono.never();
         }
-        return model.call(request())
+        return FatalErrors.after(model.call(request()), run.onFatal)
                 .doOnNext(call::on)
                 .then(Mono.fromSupplier(call::completed))
                 .onErrorResume(ModelException.class, failure -> {
@@ -140,6 +142,7 @@ final class ModelCalls {
                     show(new RunEvent.TextDelta(run.info, step, text.text()));
                 }
             }
+            run.memory.endReply(MemoryLimit.lengthOf(List.of(message)));
             run.addUsage(reply.usage(), true);
             Message shown = held ? new Message(message.role(), List.copyOf(message.toolCalls())) : message;
             run.emit(new RunEvent.ModelCompleted(
@@ -148,6 +151,7 @@ final class ModelCalls {
         }
 
         void failed(ModelException failure) {
+            run.memory.endReply(0);
             run.addUsage(failure.details().usage(), false);
             if (!spoke) {
                 run.transcript.addPartialText(failure.details().partialText());

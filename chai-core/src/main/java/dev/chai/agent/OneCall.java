@@ -1,6 +1,7 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.Turn;
 import dev.chai.model.Limit;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
@@ -20,6 +21,7 @@ import reactor.util.context.Context;
 /** The rules for one tool call: whether it may run, approval, and the repeat of a call that timed out. */
 final class OneCall {
 
+    private static final int MAX_NAME_LENGTH = 128;
     private static final ToolOutcome UNKNOWN = ToolOutcome.error(
             Status.NO_RESULT,
             "The same call was stopped earlier, with its outcome unknown: it may have had its effect, so it is not run"
@@ -35,6 +37,8 @@ final class OneCall {
     private Part.ToolCall call;
     private @Nullable ToolOutcome refusal;
     private boolean needsApproval;
+    private Turn.@Nullable Call intent;
+    private Repeats.@Nullable Earlier repeated;
 
     OneCall(RunState run, int index, Part.ToolCall call, int callsInStep) {
         this.run = run;
@@ -51,8 +55,9 @@ final class OneCall {
                 ? own
                 : Duration.ofMillis(run.limits.get(Limit.TOOL_TIMEOUT));
         if (tool == null) {
-            refuse("There is no tool named \"" + call.name() + "\". The tools are "
-                    + run.agent.toolbox().names() + ".");
+            String name = call.name().substring(0, Math.min(call.name().length(), MAX_NAME_LENGTH));
+            refuse("There is no tool named \"" + name + "\". "
+                    + run.agent.toolbox().suggestFor(name));
         } else if (run.settings.toolChoice().mode() == ToolChoice.Mode.NONE) {
             refuse("Tools may not be called in this run. Answer without them.");
         }
@@ -110,6 +115,19 @@ final class OneCall {
         }
     }
 
+    /** What the conversation notes before the call runs; null if it is certain not to run. */
+    Turn.@Nullable Call intent() {
+        if (refusal != null || tool == null) {
+            return null;
+        }
+        Repeats.Earlier earlier = run.repeats.find(call);
+        if (earlier == null || tool.policy().idempotent() || !tool.tool().outlivesStop()) {
+            intent = new Turn.Call(
+                    call, Repeats.fingerprint(call), earlier == null ? idempotencyKey : earlier.idempotencyKey());
+        }
+        return intent;
+    }
+
     void announce() {
         run.emit(new RunEvent.ToolStarted(run.info, step, call, tool != null, timeout, childRunId));
     }
@@ -127,18 +145,40 @@ final class OneCall {
                     run.transcript.setResult(index, Part.ToolResult.unknown(call));
                     return attempt(Objects.requireNonNull(tool), since);
                 }))
-                .flatMap(outcome -> run.journal.results(List.of(resultOf(outcome))));
+                .flatMap(outcome -> run.journal.hasConversation()
+                        ? run.journal.result(run.transcript.asStored(resultOf(outcome)), settledBy(outcome))
+                        : Mono.empty());
+    }
+
+    /** The keys of the calls that need no more watching for repeats, once the model has this outcome. */
+    @SuppressWarnings("ReferenceEquality")
+    private List<String> settledBy(ToolOutcome outcome) {
+        if (repeated == null) {
+            return intent == null || outcome.status() == Status.TIMED_OUT
+                    ? List.of()
+                    : List.of(intent.idempotencyKey());
+        }
+        // Its own key was noted if an equal call before it in this step had yet to time out.
+        return outcome.hadEffect() && outcome != UNKNOWN
+                ? List.of(repeated.idempotencyKey(), idempotencyKey)
+                : List.of(idempotencyKey);
     }
 
     /** Runs the tool, unless the same call timed out earlier and may still have, or has had, its effect. */
     private Mono<ToolOutcome> attempt(Toolbox.Entry tool, long since) {
         Repeats.Earlier earlier = run.repeats.find(call);
+        repeated = earlier;
         if (earlier == null || tool.policy().idempotent()) {
             return execute(job(tool, earlier == null ? idempotencyKey : earlier.idempotencyKey(), since));
         }
-        return Mono.fromFuture(earlier.ending(), true)
-                .singleOptional()
-                .timeout(timeout.minusNanos(run.now() - since), Mono.just(Optional.empty()), run.agent.scheduler())
+        Mono<ToolOutcome> ending = earlier.elsewhere() && !earlier.ending().isDone()
+                ? run.journal.awaitEnd(earlier.idempotencyKey()).doOnNext(earlier.ending()::complete)
+                : Mono.fromFuture(earlier.ending(), true);
+        return run.catchingFatal(ending.singleOptional()
+                        .timeout(
+                                timeout.minusNanos(run.now() - since),
+                                Mono.just(Optional.empty()),
+                                run.agent.scheduler()))
                 .flatMap(ended -> {
                     if (tool.tool().outlivesStop()
                             && ended.map(ToolOutcome::status).orElse(null) != Status.EXPIRED) {
@@ -172,7 +212,11 @@ final class OneCall {
                 : execution
                         .run()
                         .contextWrite(Context.of(AgentTool.Parent.class, new AgentTool.Parent(run, childRunId)));
-        return work.doOnCancel(() -> watch(execution)).doOnNext(outcome -> {
+        run.journal.started(execution, intent);
+        ActiveRuns active = run.agent.activeRuns();
+        execution.whenLeftToFinish(() -> active.awaitAtShutdown(execution.ending()));
+        return run.catchingFatal(work).doOnCancel(() -> watch(execution)).doOnNext(outcome -> {
+            run.journal.stoppedWaiting(execution, outcome.status() == Status.TIMED_OUT);
             ended(outcome);
             if (outcome.status() == Status.TIMED_OUT) {
                 run.repeats.timedOut(call, execution);
@@ -184,7 +228,12 @@ final class OneCall {
     }
 
     private void watch(ToolExecution execution) {
-        execution.whenLate(late -> run.emit(new RunEvent.ToolFinishedLate(run.info, step, call, late)));
+        // Only these are kept, and not the run's history, for as long as the call goes on.
+        Events events = run.events;
+        RunInfo info = run.info;
+        int ownStep = step;
+        Part.ToolCall ownCall = call;
+        execution.whenLate(late -> events.emit(new RunEvent.ToolFinishedLate(info, ownStep, ownCall, late)));
     }
 
     private void refuse(String message) {
@@ -197,6 +246,12 @@ final class OneCall {
     }
 
     private void ended(ToolOutcome outcome) {
+        if (outcome.status() == Status.TIMED_OUT && run.journal.hasConversation()) {
+            // A later turn's model must not take a timeout for a failure.
+            String unknown =
+                    ToolJob.timeoutMessage(call, timeout) + " Its outcome is unknown: it may have had its effect.";
+            run.transcript.storeAs(resultOf(outcome), Part.ToolResult.error(call, unknown));
+        }
         run.transcript.setResult(index, resultOf(outcome));
         run.emit(
                 switch (outcome.status()) {

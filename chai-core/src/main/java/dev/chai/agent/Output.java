@@ -35,7 +35,9 @@ record Output<T>(@Nullable JsonType<T> json) {
         return Errand.run(run, json, "typed output", Limit.TOOL_TIMEOUT, () -> json.read(withoutCodeFence(text)))
                 .map(result -> {
                     if (result.value() == null) {
-                        throw failure(run, result.outcome());
+                        throw result.overloaded()
+                                ? new RunFailure(FailureReason.OVERLOADED, "No thread is free to check the answer")
+                                : failure(run, result.outcome());
                     }
                     return result.value();
                 });
@@ -45,9 +47,7 @@ record Output<T>(@Nullable JsonType<T> json) {
         if (outcome.cause() instanceof ToolException invalid) {
             return invalid;
         }
-        if (outcome.status() == ToolOutcome.Status.REJECTED) {
-            return new RunFailure(FailureReason.OVERLOADED, "No tool thread is free to check the answer");
-        }
+
         Limit.Value timeout = outcome.isTimeout() ? run.limits.value(Limit.TOOL_TIMEOUT) : null;
         String message =
                 "Checking the answer " + (timeout != null ? "passed the " + timeout : "failed: " + outcome.cause());

@@ -1,13 +1,18 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.Checkpoint.TimedOutCall;
+import dev.chai.conversation.UnsettledCall;
 import dev.chai.model.Part;
 import dev.chai.tool.ToolExecution;
 import dev.chai.tool.ToolOutcome;
 import dev.chai.tool.ToolOutcome.Status;
 import java.nio.charset.StandardCharsets;
+import java.security.MessageDigest;
+import java.security.NoSuchAlgorithmException;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.HexFormat;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -20,25 +25,32 @@ import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** A run's timed-out calls, of which there are at most {@code max-tool-calls}, found by tool and JSON arguments. */
+/**
+ * The calls that a run's model may repeat, found by tool and JSON arguments: those that timed out in the run, of which
+ * there are at most {@code max-tool-calls}, and those that its conversation's last turn left unsettled.
+ */
 final class Repeats {
 
-    /** The latest execution of a call that timed out. */
-    record Earlier(String idempotencyKey, CompletableFuture<ToolOutcome> ending) {
+    /**
+     * The latest execution of such a call.
+     *
+     * @param elsewhere whether only the store can tell when it ends
+     */
+    record Earlier(String idempotencyKey, CompletableFuture<ToolOutcome> ending, boolean elsewhere) {
         Earlier(ToolExecution execution) {
-            this(execution.idempotencyKey(), execution.ending());
+            this(execution.idempotencyKey(), execution.ending(), false);
         }
     }
 
     private static final class Entry {
-        final String tool;
-        final String arguments;
+        /** Null for one from the conversation, which keeps it across a pause. */
+        final Part.@Nullable ToolCall call;
+
         Earlier earlier;
         boolean answered;
 
-        Entry(String tool, String arguments, Earlier earlier) {
-            this.tool = tool;
-            this.arguments = arguments;
+        Entry(Part.@Nullable ToolCall call, Earlier earlier) {
+            this.call = call;
             this.earlier = earlier;
         }
     }
@@ -47,7 +59,7 @@ final class Repeats {
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .build();
 
-    private final List<Entry> entries = new ArrayList<>(0);
+    private final Map<String, Entry> entries = new LinkedHashMap<>(0);
     private final Map<String, Integer> timesAsked = new HashMap<>(0);
 
     /** The same for the first, second and later equal calls of any run with this prefix. */
@@ -67,12 +79,15 @@ final class Repeats {
         Earlier execution = new Earlier(running);
         Entry entry = entryFor(call);
         if (entry == null) {
-            entries.add(new Entry(call.name(), canonical(call.arguments()), execution));
+            entries.put(fingerprint(call), new Entry(call, execution));
+        } else if (entry.earlier.elsewhere) {
+            entry.earlier = execution;
         } else if (!entry.earlier.equals(execution)) {
             // Equal calls ran side by side. A repeat waits for both, and takes the result of one that had its effect.
             entry.earlier = new Earlier(
                     entry.earlier.idempotencyKey,
-                    entry.earlier.ending.thenCombine(execution.ending, (a, b) -> a.hadEffect() ? a : b));
+                    entry.earlier.ending.thenCombine(execution.ending, (a, b) -> a.hadEffect() ? a : b),
+                    false);
         }
     }
 
@@ -85,7 +100,7 @@ final class Repeats {
     }
 
     synchronized void endStep() {
-        entries.removeIf(entry -> entry.answered);
+        entries.values().removeIf(entry -> entry.answered);
     }
 
     synchronized boolean replace(Part.ToolCall call, Earlier expected, ToolExecution next) {
@@ -104,35 +119,73 @@ final class Repeats {
                 "The same call timed out earlier, and was still running when the run paused. It may have had its"
                         + " effect, so it is not run again.");
         List<TimedOutCall> calls = new ArrayList<>();
-        for (Entry entry : entries) {
-            ToolOutcome outcome = entry.earlier.ending.getNow(running);
-            String result = outcome.hadEffect() ? outcome.content() : null;
-            calls.add(new TimedOutCall(
-                    entry.tool, entry.arguments, entry.earlier.idempotencyKey, result, outcome.isError()));
+        for (Entry entry : entries.values()) {
+            if (entry.call != null) {
+                ToolOutcome outcome = entry.earlier.ending.getNow(running);
+                String result = outcome.hadEffect() ? outcome.content() : null;
+                calls.add(new TimedOutCall(
+                        entry.call.name(),
+                        entry.call.arguments(),
+                        entry.earlier.idempotencyKey,
+                        result,
+                        outcome.isError()));
+            }
         }
         return calls;
     }
 
     synchronized void restore(List<TimedOutCall> calls) {
-        for (TimedOutCall call : calls) {
-            Status status = call.result() == null ? Status.STOPPED : call.error() ? Status.NO_RESULT : Status.SUCCEEDED;
-            ToolOutcome outcome = ToolOutcome.of(status, Objects.requireNonNullElse(call.result(), ""));
-            Earlier earlier = new Earlier(call.idempotencyKey(), CompletableFuture.completedFuture(outcome));
-            entries.add(new Entry(call.tool(), canonical(call.arguments()), earlier));
+        for (TimedOutCall stored : calls) {
+            Part.ToolCall call = new Part.ToolCall("", stored.tool(), stored.arguments());
+            var ending = CompletableFuture.completedFuture(outcomeOf(stored.result(), stored.error()));
+            entries.put(fingerprint(call), new Entry(call, new Earlier(stored.idempotencyKey(), ending, false)));
         }
     }
 
-    private @Nullable Entry entryFor(Part.ToolCall call) {
-        String arguments = null;
-        for (Entry entry : entries) {
-            if (entry.tool.equals(call.name())) {
-                arguments = arguments == null ? canonical(call.arguments()) : arguments;
-                if (entry.arguments.equals(arguments)) {
-                    return entry;
-                }
+    /** Of equal calls, one that had its effect counts first, and then one that is running. */
+    synchronized void addStored(List<UnsettledCall> calls) {
+        Map<String, UnsettledCall> chosen = new HashMap<>();
+        for (UnsettledCall call : calls) {
+            chosen.merge(
+                    call.fingerprint(),
+                    call,
+                    (a, b) -> a.result() == null && (b.result() != null || (b.isRunning() && !a.isRunning())) ? b : a);
+        }
+        chosen.forEach((fingerprint, call) -> {
+            CompletableFuture<ToolOutcome> ending = call.isRunning()
+                    ? new CompletableFuture<>()
+                    : CompletableFuture.completedFuture(outcomeOf(call.result(), call.error()));
+            entries.put(fingerprint, new Entry(null, new Earlier(call.idempotencyKey(), ending, true)));
+        });
+    }
+
+    /** How the stored call with this key has ended, or null while it is running. */
+    static @Nullable ToolOutcome endOf(List<UnsettledCall> calls, String idempotencyKey) {
+        for (UnsettledCall call : calls) {
+            if (call.idempotencyKey().equals(idempotencyKey)) {
+                return call.isRunning() ? null : outcomeOf(call.result(), call.error());
             }
         }
-        return null;
+        return outcomeOf(null, true);
+    }
+
+    /** The same for calls of one tool whose arguments are equal as JSON values. */
+    static String fingerprint(Part.ToolCall call) {
+        byte[] content = (call.name() + " " + canonical(call.arguments())).getBytes(StandardCharsets.UTF_8);
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(content));
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    private static ToolOutcome outcomeOf(@Nullable String result, boolean error) {
+        Status status = result == null ? Status.STOPPED : error ? Status.NO_RESULT : Status.SUCCEEDED;
+        return ToolOutcome.of(status, Objects.requireNonNullElse(result, ""));
+    }
+
+    private @Nullable Entry entryFor(Part.ToolCall call) {
+        return entries.isEmpty() ? null : entries.get(fingerprint(call));
     }
 
     /** One text for each JSON value, whatever its spacing, order of fields and spelling of numbers. */

@@ -4,10 +4,17 @@ import dev.chai.conversation.ConversationStore;
 import dev.chai.conversation.DecidedApproval;
 import dev.chai.conversation.PendingApproval;
 import dev.chai.conversation.Turn;
+import dev.chai.model.FailureReason;
+import dev.chai.model.Limit;
+import dev.chai.model.MemoryLimit;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicBoolean;
 import org.springframework.util.Assert;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 
 /**
@@ -24,6 +31,11 @@ final class Resumption<T> implements Startable {
     private final Output<T> output;
     private final Caller caller;
     private final CompletableFuture<Throwable> stopped = new CompletableFuture<>();
+    private final MemoryLimit.Account memory;
+    private final Disposable.Swap timer = Disposables.swap();
+
+    // The store's answer and the run timeout race for the caller.
+    private final AtomicBoolean answered = new AtomicBoolean();
 
     Resumption(
             Setup agent,
@@ -39,6 +51,7 @@ final class Resumption<T> implements Startable {
         this.decisions = decisions;
         this.output = output;
         this.caller = caller;
+        this.memory = agent.memory().account();
     }
 
     @Override
@@ -46,10 +59,15 @@ final class Resumption<T> implements Startable {
         // Under an id of its own, so that a shutdown waits for it and it takes no running run's place.
         agent.activeRuns().add(holder, this);
         Throwable refusal = agent.activeRuns().refuses() ? RunFailure.shuttingDown() : stopped.getNow(null);
+        if (refusal == null && !memory.tryOpen(0, false)) {
+            refusal = new RunFailure(FailureReason.OVERLOADED, memory.refusal("this run"));
+        }
         if (refusal != null) {
             refuse(refusal);
             return;
         }
+        Limit.Value timeout = agent.settings().limits().value(Limit.RUN_TIMEOUT);
+        timer.update(agent.scheduler().schedule(() -> timeOut(timeout), timeout.amount(), TimeUnit.MILLISECONDS));
         Turn turn = store.turn(agent.settings().name(), runId, holder);
         turn.resume(decisions.keySet(), this::decided).subscribe(resumed -> proceed(turn, resumed), this::refuse);
     }
@@ -62,6 +80,11 @@ final class Resumption<T> implements Startable {
     @Override
     public AgentError errorFor(Throwable cause) {
         return new AgentError(runId, cause, AgentError.Progress.NONE);
+    }
+
+    private void timeOut(Limit.Value timeout) {
+        stop(RunFailure.timedOut(timeout));
+        tellRefusal(stopped.join());
     }
 
     private DecidedApproval decided(PendingApproval call) {
@@ -77,17 +100,31 @@ final class Resumption<T> implements Startable {
     }
 
     private void proceed(Turn turn, Turn.Resumed resumed) {
-        RunState state = RunState.restored(agent, runId, turn, resumed, output.schema(), caller);
-        Run<T> run = Run.resume(state, resumed.decisions(), output, caller);
+        timer.dispose();
+        // If the timeout came during the commit, the run ends at once, for its listeners alone.
+        Caller waiting = answered.compareAndSet(false, true)
+                ? caller
+                : new Caller(caller.context(), caller.parent(), false, event -> {});
+        RunState state = RunState.restored(agent, runId, turn, resumed, output.schema(), memory, waiting);
+        Run<T> run = Run.resume(state, resumed.decisions(), output, waiting);
         Mono.fromFuture(stopped).subscribe(run::stop);
         run.start();
         leave();
     }
 
     private void refuse(Throwable cause) {
-        RunInfo info = new RunInfo(runId, agent.settings().name(), agent.clock().instant(), 0, null, null);
+        timer.dispose();
+        memory.close();
         leave();
-        caller.tell(errorFor(stopped.getNow(cause)).asEvent(info));
+        tellRefusal(stopped.getNow(cause));
+    }
+
+    private void tellRefusal(Throwable cause) {
+        if (answered.compareAndSet(false, true)) {
+            RunInfo info =
+                    new RunInfo(runId, agent.settings().name(), agent.clock().instant(), 0, null, null);
+            caller.listener().onEvent(errorFor(cause).asEvent(info));
+        }
     }
 
     private void leave() {

@@ -6,11 +6,12 @@ import dev.chai.conversation.DecidedApproval;
 import dev.chai.conversation.PendingApproval;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
+import dev.chai.model.MemoryLimit;
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
+import java.time.Duration;
 import java.util.List;
-import org.slf4j.Logger;
-import org.slf4j.LoggerFactory;
+import java.util.concurrent.atomic.AtomicBoolean;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.BaseSubscriber;
@@ -20,7 +21,8 @@ import reactor.util.context.Context;
 /** The life of one run around its {@link Loop}: admission, the run timeout, cancellation, and exactly one ending. */
 final class Run<T> implements Startable {
 
-    private static final Logger log = LoggerFactory.getLogger(Agent.class);
+    /** How long a failure waits to be stored before its caller hears of it. The write goes on. */
+    private static final Duration STORE_GRACE = Duration.ofMillis(250);
 
     private final RunState state;
     private final Caller caller;
@@ -28,21 +30,32 @@ final class Run<T> implements Startable {
     private final Ending ending = new Ending();
     private final Disposable.Composite timers = Disposables.composite();
 
+    // The run timeout can still come while the result is being stored, and races with the store for these.
+    private final AtomicBoolean failing = new AtomicBoolean();
+    private final AtomicBoolean finished = new AtomicBoolean();
+
+    private volatile boolean concluding;
+
     private Run(RunState state, Caller caller, Mono<RunResult<T>> work) {
         this.state = state;
         this.caller = caller;
         this.work = work;
+        state.onFatal = this::stop;
+        state.agent.runsInProgress().incrementAndGet();
+        // A listener that is stuck holds the run's events, and so its memory.
+        var unused = state.events.heard.thenRun(state.memory::close);
     }
 
-    /** Emits the first event at once, before any chance to cancel, so that every run that ends has begun. */
     static <T> Run<T> begin(Setup agent, RunRequest request, Output<T> output, Caller caller) {
         RunState state = RunState.fresh(agent, request, output.schema(), caller);
-        state.emit(new RunEvent.RunStarted(state.info, state.transcript.input(), state.limits, state.watch.traceId()));
+        if (!state.guards.cover(Guardrail.Stage.INPUT)) {
+            state.announce();
+        }
         return new Run<>(state, caller, new Loop<>(state, output, caller.live()).begin());
     }
 
     static <T> Run<T> resume(RunState state, List<DecidedApproval> decisions, Output<T> output, Caller caller) {
-        state.emit(new RunEvent.RunResumed(state.info, decisions, state.watch.traceId()));
+        state.events.begin(new RunEvent.RunResumed(state.info, decisions, state.watch.traceId()));
         return new Run<>(state, caller, new Loop<>(state, output, caller.live()).resume(decisions));
     }
 
@@ -61,27 +74,38 @@ final class Run<T> implements Startable {
         } else if (active.refuses() && parent == null && state.info.resumes() == 0) {
             // A nested run is part of one in progress, and a resumed one has already used up its approval.
             stop(RunFailure.shuttingDown());
-        } else if (parent != null && parent.isCancelled()) {
+        } else if (parent != null && CallerContext.isHalted(parent)) {
             stop(RunFailure.cancelledBy("the tool call that started it"));
+        } else if (state.info.resumes() == 0
+                && !state.memory.tryOpen(MemoryLimit.lengthOf(state.transcript.messages()), state.agent.isBusy())) {
+            stop(new RunFailure(FailureReason.OVERLOADED, state.memory.refusal("this run")));
         } else {
             timers.add(state.agent.scheduler().schedule(this::timeOut, state.timeoutAt - state.now(), NANOSECONDS));
-            if (parent != null && caller.parent() == null) {
-                parent.onCancel(() -> stop(RunFailure.cancelledBy("the tool call that started it")));
+            if (parent != null) {
+                timers.add(CallerContext.whenHalted(parent)
+                        .subscribe(halted -> stop(RunFailure.cancelledBy("the tool call that started it"))));
             }
             timers.add(state.journal.keepClaim(this::stop));
-            // Reactor would log an error that reaches a subscriber after its cancel.
-            CallerContext.withIdentity(caller.context(), work)
-                    .doOnError(this::stop)
-                    .onErrorComplete()
-                    .subscribe(ending);
+            try {
+                // Reactor would log an error that reaches a subscriber after its cancel.
+                FatalErrors.after(CallerContext.withIdentity(caller.context(), work), this::stop)
+                        .doOnError(this::stop)
+                        .onErrorComplete()
+                        .subscribe(ending);
+            } catch (Error e) {
+                stop(e);
+            }
         }
     }
 
     @Override
     public void stop(Throwable cause) {
         if (state.end()) {
-            ending.dispose();
-            fail(cause);
+            try {
+                ending.dispose();
+            } finally {
+                fail(cause);
+            }
         }
     }
 
@@ -94,13 +118,16 @@ final class Run<T> implements Startable {
     }
 
     private void timeOut() {
-        Limit.Value timeout = state.limits.value(Limit.RUN_TIMEOUT);
-        String message = "Run timed out after " + timeout.amount() + "ms (run-timeout)";
-        stop(new RunFailure(FailureReason.RUN_TIMEOUT, message, timeout, null));
+        RunFailure failure = RunFailure.timedOut(state.limits.value(Limit.RUN_TIMEOUT));
+        stop(failure);
+        if (concluding) {
+            fail(failure);
+        }
     }
 
     /** The result is stored before anyone hears of it, and a cancel can no longer come between. */
     private void conclude(RunResult<T> result) {
+        concluding = true;
         state.journal.close(result).subscribe(null, this::fail, () -> {
             if (result.status() == RunResult.Status.COMPLETED) {
                 finish(new RunEvent.RunCompleted(state.info, result));
@@ -114,20 +141,31 @@ final class Run<T> implements Startable {
     }
 
     private void fail(Throwable cause) {
-        AgentError error = errorFor(cause);
-        state.journal.abandon().subscribe(null, null, () -> finish(error.asEvent(state.info)));
+        if (finished.get() || !failing.compareAndSet(false, true)) {
+            return;
+        }
+        RunEvent.Terminal event = errorFor(cause).asEvent(state.info);
+        Mono<Void> stored = state.journal.abandon();
+        if (stored == null) {
+            finish(event);
+        } else {
+            stored.timeout(STORE_GRACE, Mono.empty(), state.agent.scheduler())
+                    .subscribe(null, null, () -> finish(event));
+        }
     }
 
     private void finish(RunEvent.Terminal event) {
-        timers.dispose();
-        state.agent.activeRuns().remove(id(), this);
-        try {
-            state.watch.end(event);
-        } catch (RuntimeException e) {
-            log.warn("The observer of run {} failed", id(), e);
+        if (!finished.compareAndSet(false, true)) {
+            return;
         }
+        timers.dispose();
+        ActiveRuns active = state.agent.activeRuns();
+        active.awaitAtShutdown(state.events.told);
+        active.remove(id(), this);
+        state.agent.runsInProgress().decrementAndGet();
+        state.announce();
+        state.watch.end(event);
         state.emit(event);
-        state.agent.activeRuns().checkDrained();
     }
 
     private final class Ending extends BaseSubscriber<RunResult<T>> {
@@ -140,7 +178,11 @@ final class Run<T> implements Startable {
         @Override
         protected void hookOnNext(RunResult<T> result) {
             if (state.end()) {
-                conclude(result);
+                try {
+                    conclude(result);
+                } catch (RuntimeException | Error e) {
+                    fail(e);
+                }
             }
         }
     }

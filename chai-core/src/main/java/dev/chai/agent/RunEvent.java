@@ -48,7 +48,11 @@ public sealed interface RunEvent {
         ToolOutcome outcome();
     }
 
-    /** The first event, with the limits in effect and the id of the distributed trace, if there is one. */
+    /**
+     * The first event, with the limits in effect and the id of the distributed trace, if there is one.
+     *
+     * @param input as input guardrails have left it, for which this event waits; empty if it did not pass them
+     */
     record RunStarted(
             RunInfo run,
             Message input,
@@ -120,7 +124,8 @@ public sealed interface RunEvent {
     /**
      * A guardrail has checked something.
      *
-     * @param verdict null if the check threw or timed out, which rejects
+     * @param verdict null if the check threw or timed out, which rejects. A rewrite has its text only if no other
+     *     guardrail follows
      * @param check how the check itself went: its times, and what it threw or where it was stuck
      */
     record GuardrailChecked(

@@ -26,6 +26,11 @@ final class RunFailure extends RuntimeException {
         return new RunFailure(FailureReason.CANCELLED, "The run was cancelled by " + whom);
     }
 
+    static RunFailure timedOut(Limit.Value timeout) {
+        String message = "Run timed out after " + timeout.amount() + "ms (run-timeout)";
+        return new RunFailure(FailureReason.RUN_TIMEOUT, message, timeout, null);
+    }
+
     static RunFailure shuttingDown() {
         return new RunFailure(FailureReason.SHUTTING_DOWN, "The application is shutting down and takes no new runs");
     }

@@ -7,6 +7,7 @@ import dev.chai.conversation.Checkpoint;
 import dev.chai.conversation.Turn;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.Usage;
@@ -17,7 +18,9 @@ import dev.chai.tool.ToolPolicy;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
 
 /** What the parts of one run share. The counters belong to the loop, which does one thing at a time. */
 final class RunState {
@@ -29,6 +32,8 @@ final class RunState {
     final Transcript transcript;
     final Journal journal;
     final RunObserver.Watch watch;
+    final MemoryLimit.Account memory;
+    final Events events;
     final Approvals approvals = new Approvals(this);
     final Guards guards = new Guards(this);
     final Repeats repeats = new Repeats();
@@ -45,9 +50,15 @@ final class RunState {
     int toolCalls;
     int invalidOutputs;
 
-    private final Events events;
+    volatile Checkpoint.@Nullable Requester requester;
+
+    /** Ends the run with this cause. */
+    volatile Consumer<Throwable> onFatal = error -> {};
+
     private final @Nullable RunState parent;
     private final @Nullable String parentKey;
+    private final AtomicBoolean announced = new AtomicBoolean();
+
     // The answer, a failure, the run timeout and a cancel race for this.
     private final AtomicBoolean ended = new AtomicBoolean();
 
@@ -58,15 +69,18 @@ final class RunState {
             Transcript transcript,
             @Nullable Turn turn,
             long activeMillis,
+            MemoryLimit.Account memory,
             Caller caller) {
+        this.memory = memory;
         this.agent = agent;
+        this.announced.set(info.resumes() > 0);
         this.info = info;
         this.settings = settings;
         this.limits = settings.limits();
         this.transcript = transcript;
         this.journal = new Journal(this, turn);
-        this.events = new Events(agent.listeners(), caller::tell);
-        this.watch = agent.observer().start(info, caller.context());
+        this.events = new Events(agent.listeners(), caller.listener(), agent.scheduler());
+        this.watch = SafeWatch.start(agent.observer(), info, caller.context());
         long left = limits.get(Limit.RUN_TIMEOUT) - activeMillis;
         this.timeoutAt = now() + MILLISECONDS.toNanos(left);
         Instant own = agent.clock().instant().plusMillis(left);
@@ -92,14 +106,24 @@ final class RunState {
                 asked.options.orElse(agent.settings().options()),
                 asked.toolChoice,
                 outputSchema);
-        Transcript transcript = new Transcript(asked.history, new Message(Message.Role.USER, asked.input));
+        Transcript transcript = new Transcript(
+                asked.history,
+                new Message(Message.Role.USER, asked.input),
+                agent.guardrails().containsKey(Guardrail.Stage.INPUT));
         Turn turn = agent.store() == null ? null : agent.store().turn(name, id, id);
-        return new RunState(agent, info, settings, transcript, turn, 0, caller);
+        return new RunState(
+                agent, info, settings, transcript, turn, 0, agent.memory().account(), caller);
     }
 
     /** A resume that asks for no type still holds the model to the schema that the run began with. */
     static RunState restored(
-            Setup agent, String runId, Turn turn, Turn.Resumed resumed, @Nullable String outputSchema, Caller caller) {
+            Setup agent,
+            String runId,
+            Turn turn,
+            Turn.Resumed resumed,
+            @Nullable String outputSchema,
+            MemoryLimit.Account memory,
+            Caller caller) {
         Checkpoint stored = resumed.checkpoint();
         Checkpoint.Counters counters = stored.counters();
         RunInfo info = new RunInfo(
@@ -111,13 +135,16 @@ final class RunState {
                 caller.parentRunId());
         Checkpoint.Settings settings =
                 stored.settings().resumed(agent.settings().limits(), outputSchema);
-        RunState state =
-                new RunState(agent, info, settings, new Transcript(stored), turn, counters.activeMillis(), caller);
+        RunState state = new RunState(
+                agent, info, settings, new Transcript(stored), turn, counters.activeMillis(), memory, caller);
+        memory.add(MemoryLimit.lengthOf(state.transcript.progress().messages()));
+        state.requester = stored.requester();
         state.step = counters.step();
         state.toolCalls = counters.toolCalls();
         state.invalidOutputs = counters.invalidOutputs();
         state.approvals.restore(stored.waiting(), resumed.pending());
         state.repeats.restore(stored.timedOut());
+        state.repeats.addStored(resumed.unsettled());
         return state;
     }
 
@@ -138,7 +165,8 @@ final class RunState {
                 transcript.window(),
                 transcript.openResults(),
                 approvals.indexes(),
-                repeats.snapshot());
+                repeats.snapshot(),
+                requester);
     }
 
     /** A call for the tool executor, within this run's bounds. */
@@ -154,7 +182,8 @@ final class RunState {
                 since,
                 timeout,
                 deadline,
-                this::hasEnded,
+                ended::get,
+                memory,
                 agent.results(),
                 maxResultBytes);
     }
@@ -172,6 +201,18 @@ final class RunState {
         if (parent != null) {
             parent.addUsage(usage, ofReply);
         }
+    }
+
+    /** Emits the first event of a new run, once. Events that come before it wait for it. */
+    void announce() {
+        if (announced.compareAndSet(false, true)) {
+            events.begin(new RunEvent.RunStarted(info, transcript.checkedInput(), limits, watch.traceId()));
+        }
+    }
+
+    /** For each source that signals on another thread. */
+    <T> Mono<T> catchingFatal(Mono<T> source) {
+        return FatalErrors.after(source, onFatal);
     }
 
     void emit(RunEvent event) {

@@ -1,12 +1,14 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.ConversationStore;
+import dev.chai.model.MemoryLimit;
 import dev.chai.resilience.ModelChain;
 import dev.chai.tool.ResultJson;
 import dev.chai.tool.ToolExecutor;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import reactor.core.scheduler.Scheduler;
@@ -20,14 +22,22 @@ record Setup(
         Map<Guardrail.Stage, List<Guardrail>> guardrails,
         ToolExecutor executor,
         ResultJson results,
-        List<RunListener> listeners,
+        Events.Listeners listeners,
         RunObserver observer,
         @Nullable ConversationStore store,
         @Nullable BeanFactory beans,
+        @Nullable Identities identities,
+        MemoryLimit memory,
+        AtomicInteger runsInProgress,
         ActiveRuns activeRuns,
         RunIds runIds,
         Scheduler scheduler,
         InstantSource clock) {
+
+    /** Such an agent's new runs are refused first, so that a flood of them leaves room for other agents. */
+    boolean isBusy() {
+        return runsInProgress.get() > 64;
+    }
 
     ConversationStore requireStore(String use) {
         if (store == null) {

@@ -1,9 +1,11 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.Turn;
 import dev.chai.model.Part;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -21,16 +23,16 @@ final class ToolCalls {
         for (int i = 0; i < asked.size(); i++) {
             calls.add(new OneCall(run, i, asked.get(i), asked.size()));
         }
-        Mono<Void> ready = run.journal.intent();
+        Mono<Void> ready = Mono.empty();
         if (calls.stream().anyMatch(OneCall::needsScreening)) {
-            ready = ready.then(Flux.fromIterable(calls)
+            ready = Flux.fromIterable(calls)
                     .filter(OneCall::needsScreening)
                     .flatMap(OneCall::screen)
-                    .then());
+                    .then();
         }
         return ready.then(Mono.defer(() -> {
             calls.removeIf(call -> !call.admit());
-            return all(calls);
+            return writeAheadAndRun(calls, List.of());
         }));
     }
 
@@ -52,7 +54,16 @@ final class ToolCalls {
                 intents.add(Part.ToolResult.unknown(stored));
             }
         }
-        return run.journal.results(intents).then(Mono.defer(() -> all(calls)));
+        return writeAheadAndRun(calls, intents);
+    }
+
+    private Mono<Void> writeAheadAndRun(List<OneCall> calls, List<Part.ToolResult> unknown) {
+        if (!run.journal.hasConversation()) {
+            return all(calls);
+        }
+        List<Turn.Call> intents =
+                calls.stream().map(OneCall::intent).filter(Objects::nonNull).toList();
+        return run.journal.writeAhead(intents, unknown).then(Mono.defer(() -> all(calls)));
     }
 
     private Mono<Void> all(List<OneCall> calls) {

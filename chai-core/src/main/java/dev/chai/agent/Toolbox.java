@@ -5,15 +5,23 @@ import dev.chai.model.ToolSpec;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
 import dev.chai.tool.Tools;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** An agent's tools, by name. */
 final class Toolbox {
 
     record Entry(Tool tool, ToolSpec spec, ToolPolicy policy) {}
+
+    private static final int MAX_LISTED = 10;
+    private static final int MAX_SUGGESTED = 5;
 
     private final Map<String, Entry> byName = new LinkedHashMap<>();
     private final List<ToolSpec> specs;
@@ -49,6 +57,35 @@ final class Toolbox {
 
     List<String> names() {
         return List.copyOf(byName.keySet());
+    }
+
+    /** The tools that a model may have meant by an unknown name. Listing thousands would fill its context. */
+    String suggestFor(String unknown) {
+        if (byName.size() <= MAX_LISTED) {
+            return "The tools are " + names() + ".";
+        }
+        Set<String> wanted = letterPairs(unknown);
+        Map<String, Double> likeness = new HashMap<>();
+        for (String name : byName.keySet()) {
+            Set<String> pairs = letterPairs(name);
+            likeness.put(
+                    name,
+                    (double) pairs.stream().filter(wanted::contains).count() / (pairs.size() + wanted.size() + 1));
+        }
+        List<String> nearest = byName.keySet().stream()
+                .sorted(Comparator.<String, Double>comparing(likeness::get).reversed())
+                .limit(MAX_SUGGESTED)
+                .toList();
+        return "The nearest names are " + nearest + ".";
+    }
+
+    private static Set<String> letterPairs(String name) {
+        String letters = name.toLowerCase(Locale.ROOT).replace("_", "").replace("-", "");
+        Set<String> pairs = new HashSet<>();
+        for (int i = 2; i <= letters.length(); i++) {
+            pairs.add(letters.substring(i - 2, i));
+        }
+        return pairs;
     }
 
     List<String> needingApproval() {

@@ -5,7 +5,9 @@ import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.Usage;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -32,7 +34,14 @@ final class Transcript {
     /** How many of the messages are a stored conversation's earlier turns. */
     private int window;
 
-    Transcript(List<Message> history, Message input) {
+    /** Whether guardrails have yet to pass the input, which nobody may see until then. */
+    private boolean inputUnchecked;
+
+    /** The errors of this step's calls that timed out while they ran, and what is stored in their place. */
+    private final Map<Part.ToolResult, Part.ToolResult> timedOut = new HashMap<>(0);
+
+    Transcript(List<Message> history, Message input, boolean inputUnchecked) {
+        this.inputUnchecked = inputUnchecked;
         messages = new ArrayList<>(history);
         messages.add(input);
         stored = history.size();
@@ -71,7 +80,13 @@ final class Transcript {
         return messages.get(messages.size() - 1);
     }
 
+    /** The input as listeners may see it. */
+    synchronized Message checkedInput() {
+        return inputUnchecked ? new Message(Message.Role.USER, List.of()) : input();
+    }
+
     synchronized void setInputText(String text) {
+        inputUnchecked = false;
         List<Part> parts = new ArrayList<>(input().parts());
         parts.set(0, new Part.Text(text));
         messages.set(messages.size() - 1, new Message(Message.Role.USER, parts));
@@ -147,6 +162,14 @@ final class Transcript {
         openResults.set(index, result);
     }
 
+    synchronized void storeAs(Part.ToolResult told, Part.ToolResult stored) {
+        timedOut.put(told, stored);
+    }
+
+    synchronized Part.ToolResult asStored(Part.ToolResult told) {
+        return timedOut.getOrDefault(told, told);
+    }
+
     synchronized List<Part.ToolResult> openResults() {
         return List.copyOf(openResults);
     }
@@ -155,6 +178,7 @@ final class Transcript {
     synchronized void closeCalls() {
         messages.add(new Message(Message.Role.TOOL, List.copyOf(openResults)));
         openResults.clear();
+        timedOut.clear();
         stored = messages.size();
     }
 
@@ -176,7 +200,7 @@ final class Transcript {
     }
 
     synchronized AgentError.Progress progress() {
-        List<Message> valid = new ArrayList<>(messages);
+        List<Message> valid = new ArrayList<>(messages.subList(0, messages.size() - (inputUnchecked ? 1 : 0)));
         if (!openResults.isEmpty()) {
             valid.add(new Message(Message.Role.TOOL, List.copyOf(openResults)));
         }

@@ -1,16 +1,23 @@
 package dev.chai.agent;
 
 import dev.chai.model.FailureReason;
+import dev.chai.threads.Threads;
+import dev.chai.tool.CallerContext;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.FluxSink;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /** The blocking, asynchronous and streaming views of the one loop. They differ only in what they do with its events. */
 final class Views {
@@ -20,6 +27,8 @@ final class Views {
     interface Launch {
         Startable create(Caller caller);
     }
+
+    private static final Logger log = LoggerFactory.getLogger(Agent.class);
 
     private Views() {}
 
@@ -31,7 +40,7 @@ final class Views {
         }
         CompletableFuture<RunResult<T>> end = new CompletableFuture<>();
         Startable run = launch.create(
-                Caller.capture(Context.empty(), false, ending(end::complete, end::completeExceptionally)));
+                Caller.capture(Context.empty(), false, caller -> ending(end::complete, end::completeExceptionally)));
         try {
             if (Thread.interrupted()) {
                 throw new InterruptedException();
@@ -60,7 +69,8 @@ final class Views {
                     sink.error(error);
                 }
             });
-            Startable run = launch.create(Caller.capture(sink.contextView(), false, listener));
+            Subscriber subscriber = new Subscriber(listener, () -> true);
+            Startable run = subscriber.create(launch, sink.contextView(), false);
             sink.onCancel(() -> {
                 cancelled.set(true);
                 run.stop(RunFailure.cancelledBy("its subscriber"));
@@ -70,14 +80,87 @@ final class Views {
     }
 
     static Flux<RunEvent> events(Launch launch) {
-        // The outbox sends only what has been requested.
+        // The mailbox sends only what has been requested.
         return Flux.create(
                 sink -> {
-                    Startable run = launch.create(Caller.capture(sink.contextView(), true, new Outbox(sink)));
+                    Subscriber subscriber = new Subscriber(
+                            event -> send(event, sink),
+                            () -> !sink.isCancelled() && sink.requestedFromDownstream() > 0);
+                    sink.onRequest(demand -> subscriber.drain());
+                    Startable run = subscriber.create(launch, sink.contextView(), true);
                     sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
                     run.start();
                 },
                 FluxSink.OverflowStrategy.IGNORE);
+    }
+
+    private static void send(RunEvent event, FluxSink<RunEvent> sink) {
+        sink.next(event);
+        if (event instanceof RunEvent.Returned) {
+            sink.complete();
+        } else if (event instanceof RunEvent.Aborted aborted && !sink.isCancelled()) {
+            sink.error(aborted.error());
+        }
+    }
+
+    /** The way from a run to the code that has subscribed to it. */
+    private static final class Subscriber extends Mailbox {
+
+        private final RunListener sink;
+        private final BooleanSupplier demand;
+        private volatile Context caller = Context.empty();
+        private volatile @Nullable Startable run;
+
+        Subscriber(RunListener sink, BooleanSupplier demand) {
+            super(Threads.SUBSCRIBERS);
+            this.sink = sink;
+            this.demand = demand;
+        }
+
+        Startable create(Launch launch, ContextView context, boolean live) {
+            Startable created = launch.create(Caller.capture(context, live, captured -> {
+                caller = captured;
+                return event -> {
+                    if (live || event instanceof RunEvent.Terminal) {
+                        add(event);
+                    }
+                };
+            }));
+            run = created;
+            return created;
+        }
+
+        @Override
+        boolean hasDemand() {
+            return demand.getAsBoolean();
+        }
+
+        /**
+         * The last event is told as the caller. A run that is retried or chained from it captures this thread's
+         * identity, which would otherwise be nobody's.
+         */
+        @Override
+        void receive(RunEvent event) {
+            try {
+                if (event instanceof RunEvent.Terminal) {
+                    CallerContext.runAs(caller, () -> sink.onEvent(event));
+                } else {
+                    sink.onEvent(event);
+                }
+            } catch (Throwable e) {
+                // Reactor lets only fatal errors come back here.
+                log.warn("A subscriber failed on {} of run {}", event.type(), event.runId(), e);
+                Startable own = run;
+                if (own != null) {
+                    own.stop(e);
+                }
+            }
+        }
+
+        @Override
+        public String toString() {
+            return "A run's subscriber";
+        }
     }
 
     @SuppressWarnings("unchecked") // A run completes with a result of its own output type.

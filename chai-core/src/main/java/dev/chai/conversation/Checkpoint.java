@@ -19,6 +19,7 @@ import org.jspecify.annotations.Nullable;
  * @param window how many of the messages are a stored conversation's earlier turns
  * @param results for each open call, what the model is told unless it is decided on
  * @param waiting for each pending approval, in order, the index of its call
+ * @param requester null if nobody was signed in, and in what 0.1.0 stored
  */
 public record Checkpoint(
         Settings settings,
@@ -27,7 +28,15 @@ public record Checkpoint(
         int window,
         List<Part.ToolResult> results,
         List<Integer> waiting,
-        List<TimedOutCall> timedOut) {
+        List<TimedOutCall> timedOut,
+        @Nullable Requester requester) {
+
+    /**
+     * Who started the run. It holds no token and no authority.
+     *
+     * @param accountType the class of their {@code UserDetails}, if they signed in with one
+     */
+    public record Requester(String name, @Nullable String accountType) {}
 
     /**
      * What the request set, and the limits that were in effect.

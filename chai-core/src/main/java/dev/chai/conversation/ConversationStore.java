@@ -1,13 +1,16 @@
 package dev.chai.conversation;
 
+import dev.chai.conversation.StoreExecutor.Priority;
 import dev.chai.conversation.Tables.RowKey;
 import dev.chai.model.Message;
+import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
 import java.util.function.Function;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -30,7 +33,7 @@ public final class ConversationStore implements AutoCloseable {
     /**
      * How a store works.
      *
-     * @param timeout the deadline of each operation, time in the queue included
+     * @param timeout the deadline of each operation. For a turn that has begun, its wait in a queue that moves is left out
      * @param claimTimeout how long a conversation stays busy after its run's process has died
      * @param threads the most operations, and so database connections, at once
      */
@@ -47,13 +50,21 @@ public final class ConversationStore implements AutoCloseable {
         }
     }
 
+    /**
+     * How the store is doing, from its latest operations.
+     *
+     * @param problem null while it answers
+     * @param refused operations so far that failed as {@code OVERLOADED}
+     */
+    public record Status(@Nullable String problem, int queued, long refused) {}
+
     private final Settings settings;
-    private final Work work;
+    private final StoreExecutor executor;
     private final Map<RowKey, CompletableFuture<?>> releases = new ConcurrentHashMap<>();
 
     private ConversationStore(Tables tables, Settings settings) {
         this.settings = settings;
-        this.work = new Work(tables, settings.threads, settings.timeout);
+        this.executor = new StoreExecutor(tables, settings.threads, settings.timeout);
     }
 
     /** A store on this JVM's heap. When it is full it forgets the conversations that have been idle longest. */
@@ -71,7 +82,7 @@ public final class ConversationStore implements AutoCloseable {
     public Mono<List<Message>> messages(String agent, String conversationId, int turns) {
         Assert.isTrue(turns >= 1, "turns must be at least 1");
         RowKey key = key(agent, conversationId);
-        return later(rows -> StoredHistory.read(rows.latest(key, turns)));
+        return later(rows -> StoredHistory.read(rows.latest(key, turns, length -> {})));
     }
 
     /** Deletes a conversation and its paused run. A run that is using it fails, and stores nothing more. */
@@ -108,6 +119,11 @@ public final class ConversationStore implements AutoCloseable {
                 .toList());
     }
 
+    /** It does not wait for the database. */
+    public Status status() {
+        return executor.status();
+    }
+
     /** For agents: begins a run's dealings with the store, as a holder that no other run or resume shares. */
     public Turn turn(String agent, String runId, String holder) {
         return new Turn(this, new RowKey(agent, runId), holder);
@@ -126,7 +142,7 @@ public final class ConversationStore implements AutoCloseable {
     @Override
     public void close() {
         releases.values().forEach(CompletableFuture::join);
-        work.close();
+        executor.close();
     }
 
     /** Whether a database can hold {@code text} unchanged as a key. */
@@ -137,8 +153,8 @@ public final class ConversationStore implements AutoCloseable {
                         .noneMatch(c -> Character.isISOControl(c) || Character.getType(c) == Character.SURROGATE);
     }
 
-    <T> CompletableFuture<T> submit(Function<Tables.Rows, T> transaction) {
-        return work.submit(transaction);
+    <T> CompletableFuture<T> submit(Priority priority, Function<Tables.Rows, T> transaction) {
+        return executor.submit(priority, transaction);
     }
 
     /** A cancel returns before its claim is released, and the user's next message must not find the conversation busy. */
@@ -171,8 +187,13 @@ public final class ConversationStore implements AutoCloseable {
                 .toList());
     }
 
+    /** The subscriber goes on with the result, and may block, on a thread that is not the store's. */
     private <T> Mono<T> later(Function<Tables.Rows, T> transaction) {
-        return Mono.defer(() -> Work.await(submit(transaction)));
+        return Mono.defer(() -> await(submit(Priority.NEW, transaction), Threads.SUBSCRIBERS));
+    }
+
+    static <T> Mono<T> await(CompletableFuture<T> result, Executor next) {
+        return Mono.fromFuture(result.whenCompleteAsync((value, failure) -> {}, next), true);
     }
 
     private static RowKey key(String agent, String conversationId) {

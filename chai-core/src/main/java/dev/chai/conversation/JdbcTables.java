@@ -4,7 +4,9 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DuplicateKeyException;
@@ -15,6 +17,13 @@ final class JdbcTables implements Tables, Tables.Rows {
 
     private static final String CONVERSATION = " where agent = ? and conversation_id = ?";
     private static final String RUN = " where agent = ? and run_id = ?";
+
+    private static final String LEDGER = CONVERSATION + " and turn = ?";
+
+    /** The ledger is a row among the messages, in a turn that no window reaches. */
+    private static final long LEDGER_TURN = Long.MIN_VALUE;
+
+    private static final int SMALL_WINDOW_BYTES = 512 * 1024;
 
     private final JdbcClient jdbc;
     private final Transactions transactions;
@@ -75,13 +84,54 @@ final class JdbcTables implements Tables, Tables.Rows {
     }
 
     @Override
-    public List<String> latest(RowKey conversation, int turns) {
+    public List<String> latest(RowKey conversation, int turns, LongConsumer reserve) {
+        AtomicLong length = new AtomicLong();
+        // A driver loads all rows at once, so a large window comes back empty until there is room for it.
+        List<String> small = window(
+                        "sum(octet_length(body)) over (), case when sum(octet_length(body)) over () <= "
+                                + SMALL_WINDOW_BYTES + " then body else '' end",
+                        conversation,
+                        turns)
+                .query((row, n) -> {
+                    length.set(row.getLong(1));
+                    return Objects.requireNonNull(row.getString(2));
+                })
+                .list();
+        reserve.accept(length.get());
+        return length.get() <= SMALL_WINDOW_BYTES ? small : texts(window("body", conversation, turns));
+    }
+
+    private JdbcClient.StatementSpec window(String columns, RowKey conversation, int turns) {
         String last = "(select last_turn from chai_conversation" + CONVERSATION + ")";
         // With no upper bound, PostgreSQL expects a third of a long conversation, and scans the table.
         String window = " and turn > " + last + " - ? and turn <= " + last;
-        return texts(sql("select body from chai_message" + CONVERSATION + window + " order by turn, seq", conversation)
+        return sql(
+                        "select " + columns + " from chai_message" + CONVERSATION + window + " order by turn, seq",
+                        conversation)
                 .params(conversation.agent(), conversation.id(), turns)
-                .params(conversation.agent(), conversation.id()));
+                .params(conversation.agent(), conversation.id());
+    }
+
+    @Override
+    public @Nullable String ledger(RowKey conversation) {
+        List<String> body = texts(
+                sql("select body from chai_message" + LEDGER, conversation).param(LEDGER_TURN));
+        return body.isEmpty() ? null : body.get(0);
+    }
+
+    @Override
+    public void putLedger(RowKey conversation, @Nullable String body, boolean exists) {
+        if (body == null) {
+            sql("delete from chai_message" + LEDGER, conversation)
+                    .param(LEDGER_TURN)
+                    .update();
+        } else if (exists) {
+            jdbc.sql("update chai_message set body = ?" + LEDGER)
+                    .params(body, conversation.agent(), conversation.id(), LEDGER_TURN)
+                    .update();
+        } else {
+            append(conversation, LEDGER_TURN, 0, List.of(body));
+        }
     }
 
     @Override

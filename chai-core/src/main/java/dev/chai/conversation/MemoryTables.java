@@ -12,7 +12,10 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.SortedMap;
+import java.util.TreeMap;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -25,7 +28,11 @@ final class MemoryTables implements Tables, Tables.Rows {
     private static final int ROW_BYTES = 128;
 
     private static final class Conversation {
-        final List<List<String>> turns = new ArrayList<>();
+        final List<SortedMap<Integer, String>> turns = new ArrayList<>();
+
+        @Nullable
+        String ledger;
+
         Head head;
         long bytes;
 
@@ -54,7 +61,7 @@ final class MemoryTables implements Tables, Tables.Rows {
             T result = work.apply(this);
             makeRoom();
             return result;
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             undo.forEach(Runnable::run);
             throw e;
         } finally {
@@ -92,24 +99,43 @@ final class MemoryTables implements Tables, Tables.Rows {
     @Override
     public void append(RowKey key, long turn, int firstSeq, List<String> bodies) {
         Conversation conversation = Objects.requireNonNull(conversations.get(key));
-        List<List<String>> turns = conversation.turns;
+        List<SortedMap<Integer, String>> turns = conversation.turns;
         if (turns.size() < turn) {
-            turns.add(new ArrayList<>());
+            turns.add(new TreeMap<>());
             undo.push(() -> turns.remove(turns.size() - 1));
         }
-        List<String> messages = turns.get((int) turn - 1);
-        messages.addAll(bodies);
-        undo.push(() -> messages.subList(firstSeq, messages.size()).clear());
+        SortedMap<Integer, String> messages = turns.get((int) turn - 1);
+        for (int i = 0; i < bodies.size(); i++) {
+            messages.put(firstSeq + i, bodies.get(i));
+        }
+        undo.push(() -> messages.subMap(firstSeq, firstSeq + bodies.size()).clear());
         grow(conversation, sizeOf(bodies));
     }
 
     @Override
-    public List<String> latest(RowKey key, int count) {
+    public List<String> latest(RowKey key, int count, LongConsumer reserve) {
         Conversation conversation = conversations.get(key);
-        List<List<String>> turns = conversation == null ? List.of() : conversation.turns;
-        return turns.subList(Math.max(0, turns.size() - count), turns.size()).stream()
-                .flatMap(List::stream)
+        List<SortedMap<Integer, String>> turns = conversation == null ? List.of() : conversation.turns;
+        List<String> bodies = turns.subList(Math.max(0, turns.size() - count), turns.size()).stream()
+                .flatMap(turn -> turn.values().stream())
                 .toList();
+        reserve.accept(bodies.stream().mapToLong(String::length).sum());
+        return bodies;
+    }
+
+    @Override
+    public @Nullable String ledger(RowKey key) {
+        Conversation conversation = conversations.get(key);
+        return conversation == null ? null : conversation.ledger;
+    }
+
+    @Override
+    public void putLedger(RowKey key, @Nullable String body, boolean exists) {
+        Conversation conversation = Objects.requireNonNull(conversations.get(key));
+        String before = conversation.ledger;
+        conversation.ledger = body;
+        undo.push(() -> conversation.ledger = before);
+        grow(conversation, (body == null ? 0 : sizeOf(body)) - (before == null ? 0 : sizeOf(before)));
     }
 
     @Override

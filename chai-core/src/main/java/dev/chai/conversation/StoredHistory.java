@@ -9,7 +9,8 @@ import java.util.Map;
 
 /**
  * Reads stored messages as valid history. A reply is stored before its calls run, and each result as it comes, with a
- * later one replacing an earlier. So a crash needs no repair: a call with no result reads as "outcome unknown".
+ * later one replacing an earlier error. So a crash needs no repair: a call with no result reads as "outcome unknown".
+ * A late success is stored in a place that was kept for it, and nothing replaces it.
  */
 final class StoredHistory {
 
@@ -17,11 +18,14 @@ final class StoredHistory {
 
     static List<Message> read(List<String> bodies) {
         List<Message> history = new ArrayList<>(bodies.size());
-        Map<String, Part> open = new LinkedHashMap<>();
+        Map<String, Part.ToolResult> open = new LinkedHashMap<>();
         for (String body : bodies) {
             Message message = StoredJson.read(body, Message.class);
             if (message.role() == Message.Role.TOOL) {
-                message.parts().forEach(part -> open.replace(((Part.ToolResult) part).callId(), part));
+                for (Part part : message.parts()) {
+                    Part.ToolResult next = (Part.ToolResult) part;
+                    open.computeIfPresent(next.callId(), (id, before) -> before.error() ? next : before);
+                }
             } else {
                 close(open, history);
                 history.add(message);
@@ -32,7 +36,7 @@ final class StoredHistory {
         return history;
     }
 
-    private static void close(Map<String, Part> open, List<Message> history) {
+    private static void close(Map<String, Part.ToolResult> open, List<Message> history) {
         if (!open.isEmpty()) {
             history.add(new Message(Message.Role.TOOL, List.copyOf(open.values())));
             open.clear();

@@ -2,6 +2,7 @@ package dev.chai.conversation;
 
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -42,8 +43,19 @@ interface Tables {
 
         void append(RowKey conversation, long turn, int firstSeq, List<String> bodies);
 
-        /** The bodies of the latest turns, in order. */
-        List<String> latest(RowKey conversation, int turns);
+        /**
+         * The bodies of the latest turns, in order.
+         *
+         * @param reserve is given their length, before they are loaded if that is large, and may throw
+         */
+        List<String> latest(RowKey conversation, int turns, LongConsumer reserve);
+
+        /** The body that lists the conversation's unsettled calls. */
+        @Nullable
+        String ledger(RowKey conversation);
+
+        /** A null body deletes it. */
+        void putLedger(RowKey conversation, @Nullable String body, boolean exists);
 
         /** Also deletes its paused runs. */
         void deleteConversation(RowKey conversation);

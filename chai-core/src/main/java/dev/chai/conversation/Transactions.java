@@ -1,5 +1,6 @@
 package dev.chai.conversation;
 
+import java.sql.Connection;
 import java.sql.SQLException;
 import java.sql.Statement;
 import java.time.Duration;
@@ -7,9 +8,10 @@ import java.util.Objects;
 import java.util.function.Supplier;
 import javax.sql.DataSource;
 import org.springframework.jdbc.UncategorizedSQLException;
+import org.springframework.jdbc.datasource.ConnectionHolder;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
-import org.springframework.jdbc.datasource.DataSourceUtils;
 import org.springframework.transaction.TransactionDefinition;
+import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
 /**
@@ -25,6 +27,7 @@ public final class Transactions {
 
     private final DataSource dataSource;
     private final TransactionTemplate template;
+    private final int silenceMillis;
 
     public Transactions(DataSource dataSource, Duration timeout) {
         DataSourceTransactionManager manager = new DataSourceTransactionManager(dataSource);
@@ -34,19 +37,39 @@ public final class Transactions {
         template.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
         // Spring gives each statement what is left of this as its own timeout.
         template.setTimeout((int) Math.min(Integer.MAX_VALUE, timeout.toSeconds() + 1));
+        // Later than that, so that a database which does answer can cancel the statement and keep the connection.
+        silenceMillis = (int) Math.min(Integer.MAX_VALUE, (timeout.toSeconds() + 2) * 1000);
     }
 
     /** Runs {@code work} as one transaction, which Spring's JDBC classes on this thread take part in. It blocks. */
     public <T> T run(Supplier<T> work) {
-        return template.execute(status -> {
-            // H2 keeps a statement's timeout for the whole connection.
-            try (Statement probe = DataSourceUtils.getConnection(dataSource).createStatement();
-                    Undo ignored = timeoutOf(probe)) {
-                return work.get();
-            } catch (SQLException e) {
-                throw new UncategorizedSQLException("Keeping the query timeout", null, e);
+        // The connection is taken here, so that it has its network timeout before Spring first uses it.
+        try (Connection connection = dataSource.getConnection();
+                Undo network = limitSilence(connection);
+                Undo binding = bind(connection);
+                // H2 keeps a statement's timeout for the whole connection.
+                Statement probe = connection.createStatement();
+                Undo query = timeoutOf(probe)) {
+            return template.execute(status -> work.get());
+        } catch (SQLException e) {
+            throw new UncategorizedSQLException("Using a connection", null, e);
+        }
+    }
+
+    /** After a failover, the old connections may never answer. Each must give its thread back and leave the pool. */
+    private Undo limitSilence(Connection connection) throws SQLException {
+        int before = connection.getNetworkTimeout();
+        connection.setNetworkTimeout(Runnable::run, before == 0 ? silenceMillis : Math.min(before, silenceMillis));
+        return () -> {
+            if (!connection.isClosed()) {
+                connection.setNetworkTimeout(Runnable::run, before);
             }
-        });
+        };
+    }
+
+    private Undo bind(Connection connection) {
+        TransactionSynchronizationManager.bindResource(dataSource, new ConnectionHolder(connection));
+        return () -> TransactionSynchronizationManager.unbindResource(dataSource);
     }
 
     private static Undo timeoutOf(Statement statement) throws SQLException {

@@ -1,17 +1,22 @@
 package dev.chai.conversation;
 
+import dev.chai.conversation.StoreExecutor.Priority;
 import dev.chai.conversation.Tables.Head;
 import dev.chai.conversation.Tables.PausedRow;
 import dev.chai.conversation.Tables.RowKey;
 import dev.chai.conversation.Tables.Rows;
 import dev.chai.model.FailureReason;
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.Message;
+import dev.chai.model.Part;
+import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
+import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -29,7 +34,35 @@ public final class Turn {
     private static final Duration KEEP_EXPIRED = Duration.ofDays(7);
 
     /** A paused run that this turn has taken over, with the decisions that were stored for it. */
-    public record Resumed(Checkpoint checkpoint, List<PendingApproval> pending, List<DecidedApproval> decisions) {}
+    public record Resumed(
+            Checkpoint checkpoint,
+            List<PendingApproval> pending,
+            List<DecidedApproval> decisions,
+            List<UnsettledCall> unsettled) {}
+
+    /** A conversation that this turn has claimed: its latest turns, and the calls that this turn may repeat. */
+    public record Claimed(List<Message> history, List<UnsettledCall> unsettled) {}
+
+    /** A tool call that is about to run. */
+    public static final class Call {
+        private final String id;
+        private final String tool;
+        private final String fingerprint;
+        private final String idempotencyKey;
+        // The place in the turn that is kept for a late result.
+        private int lateSeq = -1;
+
+        public Call(Part.ToolCall call, String fingerprint, String idempotencyKey) {
+            this.id = call.id();
+            this.tool = call.name();
+            this.fingerprint = fingerprint;
+            this.idempotencyKey = idempotencyKey;
+        }
+
+        public String idempotencyKey() {
+            return idempotencyKey;
+        }
+    }
 
     /** The stored form of a paused run, with where its conversation's next message goes. */
     record PausedState(Checkpoint checkpoint, long turn, int nextSeq) {}
@@ -41,6 +74,7 @@ public final class Turn {
     // Only this turn's writes, which run one after another, touch these.
     private volatile @Nullable RowKey conversation;
     private volatile boolean held;
+    private volatile boolean abandoned;
     private long turn;
     private int nextSeq;
 
@@ -52,14 +86,14 @@ public final class Turn {
         this.holder = holder;
     }
 
-    /** Claims a conversation, and gives its latest turns. */
-    public Mono<List<Message>> claim(String conversationId, int window) {
+    /** Claims a conversation, and loads its latest turns if {@code memory} has room for them. */
+    public Mono<Claimed> claim(String conversationId, int window, MemoryLimit.Account memory) {
         RowKey key = new RowKey(run.agent(), conversationId);
         conversation = key;
         synchronized (this) {
             writes = store.released(key);
         }
-        return write(rows -> {
+        return write(Priority.NEW, rows -> {
             Head head = rows.lockHead(key);
             if (head != null && head.heldUntil() > store.now()) {
                 throw StoreException.busy(head.holder().startsWith(PAUSED));
@@ -70,7 +104,15 @@ public final class Turn {
                 throw StoreException.busy(false);
             }
             held = true;
-            return StoredHistory.read(rows.latest(key, window));
+            if (turn == 1) {
+                return new Claimed(List.of(), List.of());
+            }
+            List<String> bodies = rows.latest(key, window, length -> {
+                if (!memory.tryAdd(length)) {
+                    throw new StoreException(FailureReason.OVERLOADED, memory.refusal("the conversation's history"));
+                }
+            });
+            return new Claimed(StoredHistory.read(bodies), ledger(rows).calls());
         });
     }
 
@@ -80,7 +122,7 @@ public final class Turn {
      * @param callIds the calls that are decided on, all of which must be pending
      */
     public Mono<Resumed> resume(Set<String> callIds, Function<PendingApproval, DecidedApproval> decide) {
-        return write(rows -> {
+        return write(Priority.NEW, rows -> {
             PausedRow row = ConversationStore.isKey(run.id()) ? rows.findPaused(run) : null;
             if (row == null) {
                 throw StoreException.notPaused();
@@ -120,18 +162,81 @@ public final class Turn {
                     run,
                     state.checkpoint.counters().resumes() + 1,
                     decisions.stream().map(Turn::rowOf).toList());
-            return new Resumed(state.checkpoint, pending, decisions);
+            return new Resumed(
+                    state.checkpoint, pending, decisions, held ? ledger(rows).calls() : List.of());
         });
     }
 
-    /** Appends messages and renews the claim. */
-    public Mono<Void> append(List<Message> messages) {
-        return write(rows -> put(rows, messages, holder, store.claimExpiry())).then();
+    /** Appends messages, notes the calls that are about to run, and renews the claim. */
+    public Mono<Void> writeAhead(List<Message> messages, List<Call> calls) {
+        return write(Priority.ADMITTED, rows -> {
+                    put(rows, messages, holder, store.claimExpiry());
+                    if (!calls.isEmpty()) {
+                        CallLedger ledger = ledger(rows);
+                        for (Call call : calls) {
+                            call.lateSeq = nextSeq++;
+                            ledger.expect(call.fingerprint, call.idempotencyKey, turn);
+                        }
+                        ledger.save();
+                    }
+                    return true;
+                })
+                .then();
+    }
+
+    /** Appends messages, forgets the calls with these keys, and renews the claim. */
+    public Mono<Void> append(List<Message> messages, List<String> settled) {
+        return write(Priority.ADMITTED, rows -> {
+                    put(rows, messages, holder, store.claimExpiry());
+                    if (!settled.isEmpty()) {
+                        CallLedger ledger = ledger(rows);
+                        settled.forEach(ledger::settle);
+                        ledger.save();
+                    }
+                    return true;
+                })
+                .then();
+    }
+
+    /** Says that a stopped call goes on, which holds for as long as a claim does. It never fails. */
+    public Mono<Void> stillRunning(String idempotencyKey) {
+        return writeLate((rows, ledger) -> ledger.change(
+                        idempotencyKey, call -> call.result() != null ? call : call.runningUntil(store.claimExpiry())))
+                .onErrorComplete();
+    }
+
+    /** Forgets a call that was stopped before it could have any effect. */
+    public Mono<Void> neverRan(String idempotencyKey) {
+        return writeLate((rows, ledger) -> ledger.settle(idempotencyKey));
+    }
+
+    /**
+     * Stores how a stopped call ended, for its repeats and in the history.
+     *
+     * @param result null unless it had its effect
+     */
+    public Mono<Void> endedLate(Call call, String idempotencyKey, @Nullable String result, boolean error) {
+        return writeLate((rows, ledger) -> {
+            UnsettledCall before = ledger.find(idempotencyKey);
+            ledger.change(idempotencyKey, own -> result == null ? own.runningUntil(0) : own.withResult(result, error));
+            // With no entry, this may be another conversation under the same id.
+            if (before != null && before.result() == null && result != null && !error && call.lateSeq >= 0) {
+                Message late =
+                        new Message(Message.Role.TOOL, List.of(new Part.ToolResult(call.id, call.tool, result, false)));
+                rows.append(Objects.requireNonNull(conversation), turn, call.lateSeq, List.of(StoredJson.write(late)));
+            }
+        });
+    }
+
+    /** The conversation's unsettled calls as they stand now. */
+    public Mono<List<UnsettledCall>> unsettled() {
+        return await(store.submit(Priority.ADMITTED, rows -> ledger(rows).calls()));
     }
 
     /** Appends the turn's last messages and lets go of the conversation. */
     public Mono<Void> finish(List<Message> messages) {
-        return write(rows -> put(rows, messages, NOBODY, 0)).then();
+        return write(Priority.ADMITTED, rows -> put(rows, messages, NOBODY, 0) && requireWanted())
+                .then();
     }
 
     /** Stores a paused run. Its conversation stays busy until it is resumed or expires. */
@@ -140,7 +245,7 @@ public final class Turn {
                 .mapToLong(approval -> approval.expiresAt().toEpochMilli())
                 .min()
                 .orElseThrow();
-        return write(rows -> {
+        return write(Priority.ADMITTED, rows -> {
                     RowKey key = conversation;
                     if (key != null) {
                         put(rows, messages, PAUSED + holder, expiresAt);
@@ -153,30 +258,34 @@ public final class Turn {
                             StoredJson.write(pending.toArray(PendingApproval[]::new)),
                             StoredJson.write(new PausedState(checkpoint, turn, nextSeq))));
                     rows.deletePausedExpiredBy(store.now() - KEEP_EXPIRED.toMillis());
-                    return true;
+                    return requireWanted();
                 })
                 .then();
     }
 
     /**
      * Ends a turn that failed or was cancelled: stores what it can of the open calls' results, and lets go of the
-     * conversation. It never fails, since a claim that cannot be released expires.
+     * conversation. It never fails, since a claim that cannot be released expires. An answer or a pause that has yet
+     * to commit is withdrawn.
+     *
+     * @return null if there is no conversation
      */
-    public synchronized Mono<Void> abandon(List<Message> results) {
+    public synchronized @Nullable Mono<Void> abandon(List<Message> results) {
+        abandoned = true;
         RowKey key = conversation;
         if (key == null) {
-            return Mono.empty();
+            return null;
         }
         CompletableFuture<?> released = writes.handle((done, failure) -> failure == null)
                 .thenCompose(sound -> !held
                         ? CompletableFuture.completedFuture(true)
-                        : store.submit(rows -> release(rows, key, sound ? results : List.of())))
+                        : store.submit(Priority.ADMITTED, rows -> release(rows, key, sound ? results : List.of())))
                 .exceptionally(failure -> false);
         writes = released.thenRun(() -> {
             throw StoreException.lostClaim();
         });
         store.releasing(key, released);
-        return Work.await(released).then();
+        return await(released).then();
     }
 
     /** Renews the claim, and fails only if it is lost: a passing fault leaves time for the next renewal. */
@@ -186,7 +295,7 @@ public final class Turn {
             return Mono.empty();
         }
         return Mono.fromFuture(
-                        store.submit(rows -> {
+                        store.submit(Priority.ADMITTED, rows -> {
                             Head head = rows.lockHead(key);
                             return head != null
                                     && rows.updateHead(
@@ -232,10 +341,43 @@ public final class Turn {
         return new Head(nextSeq == 0 ? turn - 1 : turn, nextHolder, heldUntil);
     }
 
-    private synchronized <T> Mono<T> write(Function<Rows, T> work) {
-        CompletableFuture<T> result = writes.thenCompose(done -> store.submit(work));
+    /** The caller has been told that the run failed, so its answer or pause must not appear. */
+    private boolean requireWanted() {
+        if (abandoned) {
+            throw new StoreException(FailureReason.CANCELLED, "The run ended before its result was stored");
+        }
+        return true;
+    }
+
+    private CallLedger ledger(Rows rows) {
+        return new CallLedger(rows, Objects.requireNonNull(conversation), turn, store.now());
+    }
+
+    private synchronized <T> Mono<T> write(Priority priority, Function<Rows, T> work) {
+        CompletableFuture<T> result = writes.thenCompose(done -> store.submit(priority, work));
         writes = result;
-        return Work.await(result);
+        return await(result);
+    }
+
+    /** It keeps its place among the writes, but needs no claim, and neither fails with them nor fails them. */
+    private synchronized Mono<Void> writeLate(BiConsumer<Rows, CallLedger> change) {
+        CompletableFuture<?> earlier = writes;
+        CompletableFuture<Boolean> result = earlier.handle((done, failure) -> true)
+                .thenCompose(ready -> store.submit(Priority.ADMITTED, rows -> {
+                    if (rows.lockHead(Objects.requireNonNull(conversation)) != null) {
+                        CallLedger ledger = ledger(rows);
+                        change.accept(rows, ledger);
+                        ledger.save();
+                    }
+                    return true;
+                }));
+        writes = result.handle((done, failure) -> true).thenCompose(ready -> earlier);
+        store.releasing(Objects.requireNonNull(conversation), result.exceptionally(failure -> false));
+        return await(result).then();
+    }
+
+    private static <T> Mono<T> await(CompletableFuture<T> result) {
+        return ConversationStore.await(result, Threads.ENGINE::schedule);
     }
 
     private static Tables.DecisionRow rowOf(DecidedApproval decision) {

@@ -63,6 +63,11 @@ public final class AgentMetrics implements RunListener {
     }
 
     @Override
+    public boolean neverBlocks() {
+        return true;
+    }
+
+    @Override
     public void onEvent(RunEvent event) {
         if (event instanceof RunEvent.ModelCompleted completed) {
             ModelMeters meters = meters(event, completed.model());

@@ -17,6 +17,8 @@ import io.micrometer.tracing.handler.TracingObservationHandler.TracingContext;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import org.springframework.util.ClassUtils;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
@@ -26,6 +28,7 @@ import reactor.util.context.ContextView;
 /** Observes runs as {@code chai.run}, with {@code chai.model.call} and {@code chai.tool.call} nested in each. */
 public final class AgentObservations implements RunObserver {
 
+    private static final Logger log = LoggerFactory.getLogger(AgentObservations.class);
     private static final boolean TRACING =
             ClassUtils.isPresent("io.micrometer.tracing.Span", AgentObservations.class.getClassLoader());
 
@@ -116,12 +119,20 @@ public final class AgentObservations implements RunObserver {
 
         Observed(AgentObservationContext context, @Nullable Observation parent) {
             this.context = context;
+            this.observation = start(parent);
+        }
+
+        /** The application's handlers run here, and one that throws must not fail the call. */
+        private Observation start(@Nullable Observation parent) {
             // Tracing prefers the thread's current span to the given parent, and this may still be the caller's thread.
             try (Observation.Scope ignored = parent == null ? Observation.Scope.NOOP : parent.openScope()) {
-                this.observation = Observation.createNotStarted(context.kind().observationName, () -> context, registry)
+                return Observation.createNotStarted(context.kind().observationName, () -> context, registry)
                         .parentObservation(parent)
                         .observationConvention(convention)
                         .start();
+            } catch (RuntimeException | LinkageError e) {
+                log.warn("An observation handler failed as {} started", context.kind().observationName, e);
+                return Observation.NOOP;
             }
         }
 
@@ -132,10 +143,14 @@ public final class AgentObservations implements RunObserver {
         void stop(String outcome, boolean failed) {
             if (!stopped.get() && stopped.compareAndSet(false, true)) {
                 context.outcome = outcome.toLowerCase(Locale.ROOT);
-                if (failed) {
-                    observation.error(new Failure(context.outcome));
+                try {
+                    if (failed) {
+                        observation.error(new Failure(context.outcome));
+                    }
+                    observation.stop();
+                } catch (RuntimeException | LinkageError e) {
+                    log.warn("An observation handler failed as {} stopped", context.kind().observationName, e);
                 }
-                observation.stop();
             }
         }
     }

@@ -57,6 +57,10 @@ final class EventSplitter {
         }
     }
 
+    int buffered() {
+        return buffer.length;
+    }
+
     /** Passes on a last event that lacks its blank line. */
     void flush() {
         line(buffer.array, lineStart, buffer.length);

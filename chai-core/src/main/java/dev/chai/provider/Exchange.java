@@ -1,6 +1,7 @@
 package dev.chai.provider;
 
 import dev.chai.model.FailureReason;
+import dev.chai.model.Memo;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.Secrets;
@@ -46,6 +47,7 @@ final class Exchange {
     private final HttpProvider provider;
     private final String model;
     private final String issuer;
+    private final Memo memo;
     private final AtomicBoolean entered = new AtomicBoolean();
     private volatile Secrets secrets;
     private volatile @Nullable Runnable disconnect;
@@ -56,7 +58,8 @@ final class Exchange {
     private @Nullable ModelException broken;
     private @Nullable Disposable linger;
 
-    Exchange(HttpProvider provider, String model, String issuer) {
+    Exchange(HttpProvider provider, String model, String issuer, Memo memo) {
+        this.memo = memo;
         this.provider = provider;
         this.model = model;
         this.issuer = issuer;
@@ -72,7 +75,7 @@ final class Exchange {
         }
         return provider.connections
                 .withClients(clients -> {
-                    List<byte[]> body = encode.get();
+                    List<byte[]> body = withoutFatal(encode);
                     Mono<String> credential = provider.credential;
                     return credential == null
                             ? send(clients, uri, body, null)
@@ -129,7 +132,7 @@ final class Exchange {
         int length = body.stream().mapToInt(piece -> piece.length).sum();
         headers.setContentLength(length);
         return request.writeWith(Mono.fromSupplier(() -> {
-            DataBuffer buffer = request.bufferFactory().allocateBuffer(length);
+            DataBuffer buffer = withoutFatal(() -> request.bufferFactory().allocateBuffer(length));
             body.forEach(buffer::write);
             return buffer;
         }));
@@ -152,11 +155,12 @@ final class Exchange {
                 provider.protocol,
                 response.statusCode().value(),
                 response.headers().asHttpHeaders(),
-                provider.maxReplySize);
+                provider.maxReplySize,
+                memo);
         decoder = reply;
         return response.body((message, context) -> message.getBody())
                 .map(chunk -> {
-                    List<ModelEvent> events = reply.accept(chunk);
+                    List<ModelEvent> events = withoutFatal(() -> reply.accept(chunk));
                     if (reply.ended() && linger == null && channel != null) {
                         var timer =
                                 channel.eventLoop().schedule(this::disconnect, LINGER_MILLIS, TimeUnit.MILLISECONDS);
@@ -207,14 +211,25 @@ final class Exchange {
         if (reply == null) {
             return Flux.error(describe(Objects.requireNonNull(broken)));
         }
-        List<ModelEvent> deltas = reply.flush(broken);
+        List<ModelEvent> deltas = List.of();
         Flux<ModelEvent> last;
         try {
-            last = Flux.just(reply.complete(issuer, secrets));
+            deltas = withoutFatal(() -> reply.flush(broken));
+            last = Flux.just(withoutFatal(() -> reply.complete(issuer, secrets)));
         } catch (ModelException e) {
             last = Flux.error(describe(e));
         }
         return deltas.isEmpty() ? last : last.startWith(deltas);
+    }
+
+    /** Reactor would throw an {@code Error} past the call, which would keep its place and wait for its timeout. */
+    private static <T> T withoutFatal(Supplier<T> step) {
+        try {
+            return step.get();
+        } catch (Error e) {
+            throw new ModelException(
+                    FailureReason.INTERNAL, "The call failed: " + e, false, ModelException.Details.NONE, e);
+        }
     }
 
     /** The one way out for a failure: it gains the model's name and the response's details, and loses any secret. */

@@ -107,7 +107,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         return new ChatModel() {
             @Override
             public Flux<ModelEvent> call(ModelRequest request) {
-                return Flux.defer(() -> new Exchange(HttpProvider.this, fullName, issuer)
+                return Flux.defer(() -> new Exchange(HttpProvider.this, fullName, issuer, request.memo())
                         .run(request.streamed() ? streamed : plain, () -> encoder.encode(request)));
             }
 

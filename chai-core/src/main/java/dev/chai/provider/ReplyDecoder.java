@@ -3,6 +3,7 @@ package dev.chai.provider;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.chai.model.FailureReason;
+import dev.chai.model.Memo;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.Secrets;
@@ -28,6 +29,7 @@ final class ReplyDecoder {
     private final int status;
     private final HttpHeaders headers;
     private final int limit;
+    private final Memo memo;
     private final ReplyDraft draft;
     private final ReplyReader reader;
     private final @Nullable EventSplitter splitter;
@@ -35,7 +37,8 @@ final class ReplyDecoder {
     private @Nullable ModelException failure;
     private boolean atEnd;
 
-    ReplyDecoder(Protocol protocol, int status, HttpHeaders headers, int limit) {
+    ReplyDecoder(Protocol protocol, int status, HttpHeaders headers, int limit, Memo memo) {
+        this.memo = memo;
         String type = String.valueOf(headers.getFirst(HttpHeaders.CONTENT_TYPE));
         boolean streamed = status < 300 && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
         this.protocol = protocol;
@@ -63,6 +66,9 @@ final class ReplyDecoder {
     }
 
     private void read(DataBuffer chunk) {
+        // The limit on a reply's size is checked below. Counting past it would blame memory for an oversized reply.
+        long held = draft.size() + (splitter == null ? body.length : splitter.buffered());
+        memo.holdReply(Math.min(held + chunk.readableByteCount(), limit));
         if (splitter != null) {
             splitter.accept(chunk);
             return;
@@ -162,7 +168,11 @@ final class ReplyDecoder {
                 secrets.redactIfPresent(requestId(known.requestId())),
                 retryAfter != null ? retryAfter : known.retryAfter(),
                 draft.usage(),
-                secrets.redact(draft.partialText()));
+                secrets.redact(isOutOfMemory() ? "" : draft.partialText()));
+    }
+
+    private boolean isOutOfMemory() {
+        return failure != null && failure.reason() == FailureReason.OVERLOADED;
     }
 
     /** Whether to send again. With an error status the server may say so itself, but credit never returns by waiting. */

@@ -156,6 +156,10 @@ public final class ReplyDraft {
         return taken;
     }
 
+    long size() {
+        return size;
+    }
+
     boolean whole() {
         return whole;
     }

@@ -6,6 +6,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -20,7 +21,8 @@ import reactor.core.scheduler.NonBlocking;
  * One thread while tasks are quick, which spares most hand-offs a wake-up, and more within milliseconds when they are
  * not. The timer thread watches the pool while it has work, and resizes it.
  *
- * <p>Each waiting task belongs to a run or to a store operation, so the limits on those bound the queue.
+ * <p>Where blocking is expected, the queue has a bound of its own. Elsewhere each waiting task belongs to a run or to a
+ * store operation, whose limits bound it.
  */
 final class ElasticPool implements Executor {
 
@@ -35,6 +37,7 @@ final class ElasticPool implements Executor {
 
     private static final Logger log = LoggerFactory.getLogger(Threads.class);
     private static final int CORES = Runtime.getRuntime().availableProcessors();
+    private static final int MAX_WAITING = 100_000;
     private static final long CHECK_MILLIS = 5;
     private static final int REPORT_AFTER_CHECKS = 100;
 
@@ -69,6 +72,9 @@ final class ElasticPool implements Executor {
 
     @Override
     public void execute(Runnable task) {
+        if (blocking == Blocking.EXPECTED && submitted.get() - started.get() >= MAX_WAITING) {
+            throw new RejectedExecutionException(MAX_WAITING + " tasks wait for threads that are all blocked");
+        }
         submitted.incrementAndGet();
         pool.execute(() -> ((Worker) Thread.currentThread()).perform(task));
         watch();

@@ -2,15 +2,14 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.chai.threads.Threads;
 import java.time.Instant;
 import java.util.Map;
-import java.util.concurrent.CompletableFuture;
-import java.util.function.BooleanSupplier;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Scheduler;
-import reactor.core.scheduler.Schedulers;
+import reactor.util.context.Context;
+import reactor.util.context.ContextView;
 
 /** What a running tool sees of its {@link ToolExecution}. */
 final class CallContext implements ToolContext {
@@ -19,15 +18,14 @@ final class CallContext implements ToolContext {
 
     private final ToolJob job;
     private final Scheduler scheduler;
-    // True before the tool is interrupted, whereas stopped completes after.
-    private final BooleanSupplier cancelled;
-    private final CompletableFuture<Boolean> stopped;
+    private final ContextView caller;
+    final CallGuard guard;
 
-    CallContext(ToolJob job, Scheduler scheduler, BooleanSupplier cancelled, CompletableFuture<Boolean> stopped) {
+    CallContext(ToolJob job, Scheduler scheduler, ContextView caller, CallGuard guard) {
         this.job = job;
         this.scheduler = scheduler;
-        this.cancelled = cancelled;
-        this.stopped = stopped;
+        this.caller = caller;
+        this.guard = guard;
     }
 
     @Override
@@ -53,16 +51,26 @@ final class CallContext implements ToolContext {
 
     @Override
     public boolean isCancelled() {
-        return cancelled.getAsBoolean();
+        return guard.isStopped();
     }
 
     @Override
     public void onCancel(Runnable callback) {
-        // Aborting I/O may itself block, which the timer or the cancelling thread must not.
-        Mono.fromFuture(stopped, true)
-                .publishOn(Schedulers.boundedElastic())
-                .doOnNext(ignored -> callback.run())
-                .subscribe(null, e -> log.warn("{} has a cancel callback that failed", job.label(), e));
+        var unused = guard.halted()
+                // As the caller but outside the call, so that its own transactions commit.
+                .thenRunAsync(
+                        () -> CallerContext.runAs(
+                                Context.of(caller).delete(CallGuard.KEY).delete(ToolContext.class), callback),
+                        Threads.CANCELS)
+                .exceptionally(failure -> {
+                    log.warn("{} has a cancel callback that failed", job.label(), failure.getCause());
+                    return null;
+                });
+    }
+
+    @Override
+    public void mustFinish() {
+        guard.mustFinish();
     }
 
     @Override

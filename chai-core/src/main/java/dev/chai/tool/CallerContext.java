@@ -5,8 +5,6 @@ import io.micrometer.context.ContextSnapshotFactory;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.MDC;
-import org.springframework.security.core.context.SecurityContext;
-import org.springframework.security.core.context.SecurityContextImpl;
 import org.springframework.transaction.reactive.TransactionContext;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ClassUtils;
@@ -21,8 +19,10 @@ import reactor.util.context.ContextView;
 public final class CallerContext {
 
     private static final ClassLoader LOADER = CallerContext.class.getClassLoader();
-    private static final boolean SECURITY =
+    /** Whether {@link SecurityContexts} can be used. */
+    public static final boolean SECURITY =
             ClassUtils.isPresent("org.springframework.security.core.context.SecurityContext", LOADER);
+
     private static final boolean TRANSACTIONS =
             ClassUtils.isPresent("org.springframework.transaction.reactive.TransactionContext", LOADER);
 
@@ -62,7 +62,7 @@ public final class CallerContext {
 
     /** Runs {@code work} with the caller's identity in both forms, so blocking and reactive tools alike find it. */
     public static <T> Mono<T> withIdentity(ContextView captured, Mono<T> work) {
-        return SECURITY ? Security.around(captured, work) : work;
+        return SECURITY ? SecurityContexts.around(captured, work) : work;
     }
 
     /** Runs {@code work} on this thread as the caller, and then puts back whatever the thread had. */
@@ -72,12 +72,24 @@ public final class CallerContext {
         }
     }
 
+    /** Whether a tool call has been told to stop. One that must finish never is. */
+    public static boolean isHalted(ToolContext call) {
+        return call instanceof CallContext own ? own.guard.halted().isDone() : call.isCancelled();
+    }
+
+    /** Signals at the moment that a tool call is told to stop, so its subscriber must not block. */
+    public static Mono<Boolean> whenHalted(ToolContext call) {
+        return call instanceof CallContext own
+                ? Mono.fromFuture(own.guard.halted(), true)
+                : Mono.create(sink -> call.onCancel(() -> sink.success(true)));
+    }
+
     static Scope open(ContextView caller, @Nullable ToolContext call) {
         Map<String, String> previousMdc = MDC.getCopyOfContextMap();
         ToolContext previousCall = CURRENT_CALL.get();
         // The MDC goes first, because opening the observation's scope adds the tool's own span id to it.
         setMdc(caller.getOrDefault(MDC.class, null));
-        ContextSnapshot.Scope values = RESTORE.setThreadLocalsFrom(SECURITY ? Security.copied(caller) : caller);
+        ContextSnapshot.Scope values = RESTORE.setThreadLocalsFrom(SECURITY ? SecurityContexts.copied(caller) : caller);
         CURRENT_CALL.set(call);
         return () -> {
             CURRENT_CALL.set(previousCall);
@@ -86,44 +98,11 @@ public final class CallerContext {
         };
     }
 
-    static Context forReactiveTool(ContextView caller, ToolContext call) {
-        return Context.of(caller).put(ToolContext.class, call);
-    }
-
     private static void setMdc(@Nullable Map<String, String> mdc) {
         if (mdc == null) {
             MDC.clear();
         } else {
             MDC.setContextMap(mdc);
-        }
-    }
-
-    /** Loaded only with Spring Security, which keys the reactive form by class and the thread's by class name. */
-    private static final class Security {
-
-        private static final String THREAD_KEY = SecurityContext.class.getName();
-
-        static <T> Mono<T> around(ContextView captured, Mono<T> work) {
-            Mono<SecurityContext> reactive = captured.getOrDefault(SecurityContext.class, null);
-            if (reactive != null) {
-                return reactive.singleOptional()
-                        .flatMap(found -> work.contextWrite(context -> found.map(caller -> with(context, caller))
-                                .orElseGet(() -> context.delete(THREAD_KEY))));
-            }
-            SecurityContext onThread = captured.getOrDefault(THREAD_KEY, null);
-            return onThread == null ? work : work.contextWrite(context -> with(context, onThread));
-        }
-
-        /** A security context is mutable, and what a tool does to its own must reach neither caller nor sibling. */
-        static ContextView copied(ContextView caller) {
-            SecurityContext shared = caller.getOrDefault(THREAD_KEY, null);
-            return shared == null ? caller : with(Context.of(caller), shared);
-        }
-
-        private static Context with(Context context, SecurityContext caller) {
-            SecurityContext copy = new SecurityContextImpl();
-            copy.setAuthentication(caller.getAuthentication());
-            return context.put(THREAD_KEY, copy).put(SecurityContext.class, Mono.just(copy));
         }
     }
 

@@ -11,6 +11,8 @@ import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -21,6 +23,9 @@ import reactor.core.scheduler.Scheduler;
 final class Outcomes {
 
     private static final Logger log = LoggerFactory.getLogger(ToolExecution.class);
+
+    /** A run always has room for an error of this length. */
+    private static final int SHORT_MESSAGE = 1024;
 
     private final ToolJob job;
     private final Scheduler clock;
@@ -52,34 +57,54 @@ final class Outcomes {
     }
 
     ToolOutcome returned(@Nullable Object value) {
+        AtomicLong reserved = new AtomicLong();
+        LongPredicate reserve = length -> job.memory().tryAdd(length) && reserved.addAndGet(length) >= 0;
         try {
-            return outcome(
-                    Status.SUCCEEDED,
-                    ToolResults.text(value, job.json(), job.maxResultBytes(), bytes -> true),
-                    null,
-                    List.of());
+            String text = ToolResults.text(value, job.json(), job.maxResultBytes(), reserve);
+            return outcome(Status.SUCCEEDED, text, null, List.of());
         } catch (Throwable e) {
+            job.memory().add(-reserved.get());
             return failure(Status.NO_RESULT, e, " ran, but its result could not be read.");
         }
     }
 
-    ToolOutcome threw(Throwable thrown, boolean cancelled) {
+    ToolOutcome threw(Throwable thrown, CallGuard guard) {
         Throwable error =
                 thrown instanceof CompletionException && thrown.getCause() != null ? thrown.getCause() : thrown;
         Throwable root = NestedExceptionUtils.getMostSpecificCause(error);
-        if (cancelled
+        if (guard.isStopped()
                 && error instanceof RejectedExecutionException
                 && job.tool().outlivesStop()) {
             return expired();
         }
-        boolean obeyed = cancelled
-                && (root instanceof InterruptedException
+        boolean obeyed = guard.isStopped()
+                && (guard.rolledBack()
+                        || root instanceof InterruptedException
                         || root instanceof InterruptedIOException
                         || root instanceof ClosedByInterruptException
                         || root instanceof CancellationException);
-        return obeyed
-                ? outcome(Status.STOPPED, errorContent(job.label() + " was stopped."), error, List.of())
-                : failure(Status.FAILED, error, " failed.");
+        if (obeyed) {
+            return outcome(Status.STOPPED, errorContent(job.label() + " was stopped."), error, List.of());
+        }
+        if (CallerContext.SECURITY && !(error instanceof ToolException) && SecurityContexts.isDenial(root)) {
+            log.warn("{} was denied to the user of run {}", job.label(), job.runId());
+            String denial = "Access denied: the user is not allowed to make this call. Do not repeat it.";
+            return outcome(Status.DENIED, errorContent(denial), error, List.of());
+        }
+        return failure(Status.FAILED, error, " failed.");
+    }
+
+    /** What became of a stopped call's transactions counts for more than what the tool returned or threw. */
+    ToolOutcome afterTransactions(ToolOutcome outcome, CallGuard guard) {
+        if (guard.rolledBack()) {
+            String message = job.label() + " was stopped, and its transaction was rolled back.";
+            return outcome(Status.ROLLED_BACK, errorContent(message), outcome.cause(), List.of());
+        }
+        if (guard.committedLate() && !outcome.hadEffect()) {
+            String message = job.label() + " committed its transaction, but then failed to give a result.";
+            return outcome(Status.NO_RESULT, errorContent(message), outcome.cause(), List.of());
+        }
+        return outcome;
     }
 
     private ToolOutcome failure(Status status, Throwable error, String generic) {
@@ -89,6 +114,8 @@ final class Outcomes {
             message = job.label() + generic;
         } else if (message.length() > job.maxResultBytes()) {
             message = job.label() + " failed, with a message over the limit of " + job.maxResultBytes() + " bytes.";
+        } else if (message.length() > SHORT_MESSAGE && !job.memory().tryAdd(message.length())) {
+            message = job.label() + " failed, with a message for which the application has no memory free.";
         }
         return outcome(status, errorContent(message), error, List.of());
     }

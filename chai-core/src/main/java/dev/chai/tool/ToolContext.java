@@ -2,6 +2,7 @@ package dev.chai.tool;
 
 import java.time.Instant;
 import java.util.Map;
+import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
 /** What a tool can know about its call. Declare it as a parameter of a {@link ChaiTool} method; the model never sees it. */
@@ -27,9 +28,22 @@ public interface ToolContext {
 
     /**
      * Runs {@code callback} once, on another thread, when the run stops waiting, or now if it already has. Use it to
-     * abort I/O that an interrupt does not reach, such as a JDBC statement.
+     * abort I/O that an interrupt does not reach, or to clean up: it runs as the caller, and its transactions commit.
      */
     void onCancel(Runnable callback);
+
+    /**
+     * Says that the tool is about to do what cannot be undone, such as sending a payment that it must then record. From
+     * here on a timeout or a cancel does not interrupt the call, roll it back or run its cancel callbacks. The run still
+     * goes on at the timeout, and the result is then a late one.
+     *
+     * @throws CancellationException if the call has already been stopped
+     */
+    default void mustFinish() {
+        if (isCancelled()) {
+            throw new CancellationException("The call has already been stopped");
+        }
+    }
 
     /** The request's context values. */
     Map<String, String> values();

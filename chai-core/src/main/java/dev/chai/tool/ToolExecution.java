@@ -2,6 +2,7 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.threads.Threads;
 import dev.chai.tool.ToolOutcome.Status;
 import java.util.List;
 import java.util.Objects;
@@ -20,6 +21,7 @@ import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
+import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Scheduler;
 import reactor.util.context.Context;
 import reactor.util.context.ContextView;
@@ -35,6 +37,7 @@ public final class ToolExecution {
     private final Scheduler scheduler;
     private final ToolExecutor.Ticket ticket;
     private final Outcomes outcomes;
+    private final CallGuard guard;
 
     // Finish, timeout and cancel race for this.
     private final AtomicBoolean decided = new AtomicBoolean();
@@ -42,12 +45,13 @@ public final class ToolExecution {
     private final AtomicInteger untilEnded = new AtomicInteger(2);
     private final AtomicReference<@Nullable ToolOutcome> result = new AtomicReference<>();
     private final CompletableFuture<ToolOutcome> ending = new CompletableFuture<>();
-    private final CompletableFuture<Boolean> stopped = new CompletableFuture<>();
+
     private final Disposable.Swap timer = Disposables.swap();
 
     private volatile @Nullable MonoSink<ToolOutcome> waiter;
     private ContextView caller = Context.empty();
-    private volatile boolean cancelled;
+
+    private volatile Runnable leftToFinish = () -> {};
     private volatile boolean late;
 
     // Guarded by this, so that an interrupt is sent only while the call owns the thread, and a call that was given up
@@ -59,7 +63,8 @@ public final class ToolExecution {
         this.job = job;
         this.executor = executor;
         this.scheduler = scheduler;
-        this.ticket = new ToolExecutor.Ticket(job, this::runOnThread);
+        this.ticket = new ToolExecutor.Ticket(job, this::runOnThread, this::couldNotStart);
+        this.guard = new CallGuard(job.call().name(), job.runId(), this::interrupt, executor.hasVirtualThreads());
         this.outcomes = new Outcomes(job, scheduler);
     }
 
@@ -95,6 +100,11 @@ public final class ToolExecution {
         return ending;
     }
 
+    /** Tells of a stop that leaves the call running, since it must finish or is in a commit. Call it before the run. */
+    public void whenLeftToFinish(Runnable listener) {
+        leftToFinish = listener;
+    }
+
     /** Tells of work that went on after it was stopped, when it returns or throws. Call it after the stop. */
     public void whenLate(Consumer<ToolOutcome> listener) {
         Mono.fromFuture(ending, true).filter(outcome -> late).subscribe(listener);
@@ -111,11 +121,12 @@ public final class ToolExecution {
             executor.release(ticket, true, true);
             return;
         }
-        ToolContext context = new CallContext(job, scheduler, () -> cancelled, stopped);
-        try (CallerContext.Scope ignored = CallerContext.open(caller, context)) {
+        ToolContext context = new CallContext(job, scheduler, caller, guard);
+        Context inCall = Context.of(caller).put(CallGuard.KEY, guard);
+        try (CallerContext.Scope ignored = CallerContext.open(inCall, context)) {
             Object value = job.tool().call(job.call().arguments(), context);
             if (value instanceof Mono<?> mono) {
-                await(mono, context);
+                await(mono, inCall.put(ToolContext.class, context));
             } else if (value instanceof CompletionStage<?> stage) {
                 stage.whenComplete(this::produced);
             } else {
@@ -136,6 +147,12 @@ public final class ToolExecution {
         }
     }
 
+    private void couldNotStart(Throwable error) {
+        outcomes.start();
+        produced(null, error);
+        end(true);
+    }
+
     private synchronized boolean takeThread() {
         if (!decided.get()) {
             thread = Thread.currentThread();
@@ -145,17 +162,21 @@ public final class ToolExecution {
         return started;
     }
 
-    private void await(Mono<?> mono, ToolContext context) {
-        Mono<Object> stop = Mono.fromFuture(stopped, true).then(Mono.error(CancellationException::new));
-        Mono.firstWithSignal(stop, mono)
-                .contextWrite(CallerContext.forReactiveTool(caller, context))
+    /** The cancel goes through a thread of its own, since the tool's cancel hooks may block. */
+    private void await(Mono<?> mono, Context context) {
+        Sinks.Empty<Object> abort = Sinks.empty();
+        guard.onFatal(abort::tryEmitError);
+        var unused =
+                guard.halted().thenRunAsync(() -> abort.tryEmitError(new CancellationException()), Threads.CANCELS);
+        Mono.firstWithSignal(abort.asMono(), mono)
+                .contextWrite(context)
                 .subscribe(value -> produced(value, null), error -> produced(null, error), () -> produced(null, null));
     }
 
     private void produced(@Nullable Object value, @Nullable Throwable error) {
         if (result.get() == null
                 && result.compareAndSet(
-                        null, error == null ? outcomes.returned(value) : outcomes.threw(error, cancelled))) {
+                        null, error == null ? outcomes.returned(value) : outcomes.threw(error, guard))) {
             arrive();
         }
     }
@@ -166,8 +187,17 @@ public final class ToolExecution {
         }
     }
 
+    /** A stopped call stays abandoned until its transactions on other threads have ended too. */
     private void end(boolean onThread) {
-        ToolOutcome outcome = Objects.requireNonNull(result.get());
+        if (guard.end(() -> conclude(false))) {
+            conclude(onThread);
+        } else if (onThread) {
+            executor.release(ticket, true, false);
+        }
+    }
+
+    private void conclude(boolean onThread) {
+        ToolOutcome outcome = outcomes.afterTransactions(Objects.requireNonNull(result.get()), guard);
         executor.release(ticket, onThread, true);
         if (!deliver(outcome) && outcome.status() != Status.STOPPED && outcome.status() != Status.EXPIRED) {
             late = true;
@@ -203,13 +233,11 @@ public final class ToolExecution {
                 List<StackTraceElement> all = List.of(thread.getStackTrace());
                 stack = List.copyOf(all.subList(0, Math.min(all.size(), MAX_STACK_FRAMES)));
             }
-            cancelled = true;
-            if (thread != null) {
-                thread.interrupt();
-            }
         }
         executor.giveUp(ticket, hadStarted);
-        stopped.complete(true);
+        if (!guard.stop()) {
+            leftToFinish.run();
+        }
         if (hadStarted) {
             tell(timedOut ? outcomes.timedOut(stack) : null);
             return;
@@ -217,6 +245,12 @@ public final class ToolExecution {
         ToolOutcome expired = outcomes.expired();
         ending.complete(expired);
         tell(timedOut ? expired : null);
+    }
+
+    private synchronized void interrupt() {
+        if (thread != null) {
+            thread.interrupt();
+        }
     }
 
     private void tell(@Nullable ToolOutcome outcome) {

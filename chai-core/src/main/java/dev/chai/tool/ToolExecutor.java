@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import dev.chai.threads.Threads;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -15,6 +16,7 @@ import java.util.concurrent.ThreadFactory;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -25,7 +27,10 @@ import org.springframework.util.Assert;
 public final class ToolExecutor implements AutoCloseable {
 
     private static final int MAX_LISTED_ABANDONED = 1000;
-    private static final ToolExecutor SHARED = new ToolExecutor(200, 10_000, false);
+    private static final int DEFAULT_THREADS = 200;
+    private static final int DEFAULT_QUEUE = 10_000;
+    private static final ToolExecutor SHARED =
+            new ToolExecutor(DEFAULT_THREADS, DEFAULT_QUEUE, false, "chai-tool-", ToolExecutor.class.getClassLoader());
 
     /**
      * The executor's load at one moment.
@@ -49,10 +54,12 @@ public final class ToolExecutor implements AutoCloseable {
     static final class Ticket {
         private final ToolJob job;
         private final Runnable work;
+        private final Consumer<Throwable> couldNotStart;
         private @Nullable Lane lane;
         private @Nullable Abandoned abandoned;
 
-        Ticket(ToolJob job, Runnable work) {
+        Ticket(ToolJob job, Runnable work, Consumer<Throwable> couldNotStart) {
+            this.couldNotStart = couldNotStart;
             this.job = job;
             this.work = work;
         }
@@ -61,6 +68,7 @@ public final class ToolExecutor implements AutoCloseable {
     private final int maxThreads;
     private final int queueCapacity;
     private final Executor threads;
+    private final @Nullable ClassLoader classLoader;
 
     // One lock makes a call's admission, withdrawal and release agree on who holds a slot. No tool code runs under it.
     private final Object lock = new Object();
@@ -72,6 +80,7 @@ public final class ToolExecutor implements AutoCloseable {
     private int abandoned;
     private long rejected;
     private boolean closed;
+    private @Nullable ToolExecutor checks;
 
     /**
      * Makes an executor, which starts threads only as calls need them.
@@ -79,11 +88,22 @@ public final class ToolExecutor implements AutoCloseable {
      * @param virtualThreads needs Java 21; the limits hold all the same
      */
     public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
+        this(
+                maxThreads,
+                queueCapacity,
+                virtualThreads,
+                "chai-tool-",
+                Thread.currentThread().getContextClassLoader());
+    }
+
+    private ToolExecutor(
+            int maxThreads, int queueCapacity, boolean virtualThreads, String name, @Nullable ClassLoader classLoader) {
         Assert.isTrue(maxThreads >= 1, () -> "max-threads must be at least 1, but is " + maxThreads);
         Assert.isTrue(queueCapacity >= 0, () -> "queue-capacity must be zero or more, but is " + queueCapacity);
         this.maxThreads = maxThreads;
         this.queueCapacity = queueCapacity;
-        this.threads = virtualThreads ? virtualThreads() : platformThreads(maxThreads);
+        this.classLoader = classLoader;
+        this.threads = virtualThreads ? virtualThreads(name) : platformThreads(name);
     }
 
     /** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
@@ -91,33 +111,52 @@ public final class ToolExecutor implements AutoCloseable {
         return SHARED;
     }
 
-    private static Executor virtualThreads() {
+    private Executor virtualThreads(String name) {
         try {
             // Thread.ofVirtual() is not in Java 17, and Spring's executor would let thread-locals be inherited.
             Class<?> builder = Class.forName("java.lang.Thread$Builder");
             Object virtual = Thread.class.getMethod("ofVirtual").invoke(null);
-            builder.getMethod("name", String.class, long.class).invoke(virtual, "chai-tool-", 1);
+            builder.getMethod("name", String.class, long.class).invoke(virtual, name, 1);
             builder.getMethod("inheritInheritableThreadLocals", boolean.class).invoke(virtual, false);
             ThreadFactory factory = (ThreadFactory) builder.getMethod("factory").invoke(virtual);
-            return task -> Objects.requireNonNull(factory.newThread(task)).start();
+            return task -> {
+                Thread thread = Objects.requireNonNull(factory.newThread(task));
+                thread.setContextClassLoader(classLoader);
+                thread.start();
+            };
         } catch (ReflectiveOperationException e) {
             throw new IllegalArgumentException("Virtual threads need Java 21 or later", e);
         }
     }
 
-    private static Executor platformThreads(int count) {
-        ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+    private Executor platformThreads(String name) {
         AtomicInteger number = new AtomicInteger();
         // The pool's own queue holds only admitted calls, so never more than there are threads.
-        var pool = new ThreadPoolExecutor(count, count, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), task -> {
-            // Inherited thread-locals would pin the first caller's identity to the thread.
-            Thread thread = new Thread(null, task, "chai-tool-" + number.incrementAndGet(), 0, false);
-            thread.setDaemon(true);
-            thread.setContextClassLoader(classLoader);
-            return thread;
-        });
+        var pool = new ThreadPoolExecutor(
+                maxThreads, maxThreads, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), task -> {
+                    // Inherited thread-locals would pin the first caller's identity to the thread.
+                    Thread thread =
+                            Threads.detached(() -> new Thread(null, task, name + number.incrementAndGet(), 0, false));
+                    thread.setContextClassLoader(classLoader);
+                    return thread;
+                });
         pool.allowCoreThreadTimeOut(true);
         return pool;
+    }
+
+    /** For agents: where guardrails and validation run, so that stuck tools cannot take their threads. */
+    public ToolExecutor forChecks() {
+        synchronized (lock) {
+            if (checks == null) {
+                checks = new ToolExecutor(
+                        DEFAULT_THREADS, DEFAULT_QUEUE, hasVirtualThreads(), "chai-check-", classLoader);
+            }
+            return checks;
+        }
+    }
+
+    boolean hasVirtualThreads() {
+        return !(threads instanceof ThreadPoolExecutor);
     }
 
     public Stats stats() {
@@ -142,6 +181,9 @@ public final class ToolExecutor implements AutoCloseable {
         }
         synchronized (lock) {
             closed = true;
+            if (checks != null) {
+                checks.close();
+            }
         }
         if (threads instanceof ThreadPoolExecutor pool) {
             pool.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
@@ -170,7 +212,17 @@ public final class ToolExecutor implements AutoCloseable {
             }
             admit(lane);
         }
-        threads.execute(ticket.work);
+        start(ticket);
+    }
+
+    /** The JVM may have no thread to give. */
+    private void start(Ticket ticket) {
+        try {
+            threads.execute(ticket.work);
+        } catch (Error e) {
+            // Not from here, since freeing its slot starts the next call.
+            Threads.ENGINE.schedule(() -> ticket.couldNotStart.accept(e));
+        }
     }
 
     /** Nobody waits for the call any more: it leaves the queue, or counts as abandoned if it has started. */
@@ -219,7 +271,7 @@ public final class ToolExecutor implements AutoCloseable {
             }
         }
         for (Ticket next = admitNext(); next != null; next = admitNext()) {
-            threads.execute(next.work);
+            start(next);
         }
     }
 

@@ -2,6 +2,7 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.Part;
 import java.time.Duration;
 import java.time.Instant;
@@ -25,6 +26,7 @@ public record ToolJob(
         Duration timeout,
         Instant runDeadline,
         BooleanSupplier runEnded,
+        MemoryLimit.Account memory,
         ResultJson json,
         int maxResultBytes) {
 

@@ -30,14 +30,16 @@ public record ToolOutcome(
         FAILED,
         /** The tool was not called: it is unknown, not allowed, or the queue is full. */
         REJECTED,
-        /** A person denied the call. */
+        /** A person denied the call, or Spring Security denied access to it. */
         DENIED,
         /** The timeout passed while the tool ran. */
         TIMED_OUT,
         /** The timeout passed before the tool could start, and it never will. */
         EXPIRED,
         /** The tool was interrupted or cancelled, and stopped. */
-        STOPPED
+        STOPPED,
+        /** The tool was stopped, and its transaction was rolled back. */
+        ROLLED_BACK
     }
 
     /** A call that ends with this content, having taken no time. */

@@ -1,6 +1,7 @@
 package dev.chai.trace;
 
 import dev.chai.conversation.ConversationStore;
+import dev.chai.threads.Threads;
 import dev.chai.trace.TraceTables.Late;
 import dev.chai.trace.TraceTables.Part;
 import dev.chai.trace.TraceTables.Row;
@@ -17,6 +18,7 @@ import java.util.concurrent.ArrayBlockingQueue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import javax.sql.DataSource;
@@ -26,6 +28,7 @@ import org.slf4j.LoggerFactory;
 import org.springframework.core.NestedExceptionUtils;
 import org.springframework.scheduling.concurrent.CustomizableThreadFactory;
 import org.springframework.util.Assert;
+import reactor.core.Disposable;
 import reactor.core.scheduler.Schedulers;
 
 /**
@@ -156,10 +159,13 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
     private <T> List<T> read(Supplier<List<T>> query) {
         Assert.state(!Schedulers.isInNonBlockingThread(), "Reading stored traces blocks, so do it off the event loop");
         try {
-            // A task whose future has timed out does not start.
-            return CompletableFuture.supplyAsync(query, readers)
-                    .orTimeout(Math.min(timeout.toMillis(), MAX_READ_MILLIS), TimeUnit.MILLISECONDS)
-                    .join();
+            CompletableFuture<List<T>> rows = CompletableFuture.supplyAsync(query, readers);
+            // A task whose future has failed does not start.
+            Disposable timer = Threads.ENGINE.schedule(
+                    () -> rows.completeExceptionally(new TimeoutException()),
+                    Math.min(timeout.toMillis(), MAX_READ_MILLIS),
+                    TimeUnit.MILLISECONDS);
+            return rows.whenComplete((found, failure) -> timer.dispose()).join();
         } catch (RuntimeException e) {
             log.warn(
                     "Stored traces cannot be read, so only this instance's are shown: {}",

@@ -42,6 +42,12 @@ public final class TraceRecorder implements RunListener {
         this.clock = clock;
     }
 
+    /** An application's own repository may block. */
+    @Override
+    public boolean neverBlocks() {
+        return repository instanceof InMemoryTraceRepository || repository instanceof JdbcTraceRepository;
+    }
+
     @Override
     public void onEvent(RunEvent event) {
         if (event instanceof RunEvent.TextDelta || event instanceof RunEvent.ReasoningDelta) {
@@ -54,7 +60,8 @@ public final class TraceRecorder implements RunListener {
             running.put(run, new Recording(run, resumed.traceId()));
         }
         Duration at = Duration.between(run.startedAt(), clock.instant());
-        Fields entry = entries.of(event, at);
+        // The first event waits for input guardrails.
+        Fields entry = entries.of(event, event instanceof RunEvent.RunStarted ? Duration.ZERO : at);
         Recording recording = running.get(run);
         if (recording == null) {
             repository.append(run.runId(), entry);

@@ -6,6 +6,7 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.chai.Database;
 import dev.chai.Rig;
 import dev.chai.agent.RunRequest;
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.test.Reply;
@@ -53,22 +54,26 @@ class TurnCostTest {
 
     @Test
     void inMemoryItAllocatesTheSame() {
+        MemoryLimit.Account memory = new MemoryLimit(1L << 40).account();
         try (ConversationStore store = ConversationStore.inMemory(64 << 20, ONE_THREAD)) {
             TURNS.forEach((id, turns) -> {
                 for (int i = 0; i < turns; i++) {
                     Turn turn = store.turn("agent", "run", "holder");
-                    turn.claim(id, 1).then(turn.finish(List.of(MESSAGE))).block();
+                    turn.claim(id, 1, memory)
+                            .then(turn.finish(List.of(MESSAGE)))
+                            .block();
                 }
             });
             var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
-            LongSupplier allocated = () -> store.submit(rows -> threads.getCurrentThreadAllocatedBytes())
-                    .join();
+            LongSupplier allocated =
+                    () -> store.submit(StoreExecutor.Priority.NEW, rows -> threads.getCurrentThreadAllocatedBytes())
+                            .join();
             // Work that follows a write may run on the store's thread, so this measures the store's calls alone.
             Map<String, Long> bytes = new HashMap<>();
             for (String id : List.of("short", "long", "short", "long")) {
                 long before = allocated.getAsLong();
                 Turn turn = store.turn("agent", "run", "holder");
-                assertThat(turn.claim(id, 20).block()).hasSize(20);
+                assertThat(turn.claim(id, 20, memory).block().history()).hasSize(20);
                 turn.finish(List.of(MESSAGE)).block();
                 bytes.put(id, allocated.getAsLong() - before);
             }

@@ -4,6 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.model.FailureReason;
+import dev.chai.model.Memo;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.Part;
@@ -127,7 +128,7 @@ class DecoderPropertiesTest {
     void aConnectionThatBreaksAfterTheFinishReasonLosesNoAnswer(@ForAll @IntRange(max = 30) int cut) {
         HttpHeaders headers = new HttpHeaders();
         headers.set("content-type", "text/event-stream");
-        ReplyDecoder decoder = new ReplyDecoder(Calls.PROTOCOLS.get(0), 200, headers, 100_000);
+        ReplyDecoder decoder = new ReplyDecoder(Calls.PROTOCOLS.get(0), 200, headers, 100_000, new Memo());
         decoder.accept(BUFFERS.wrap(stream(0, event -> event)));
         decoder.accept(BUFFERS.wrap(
                 Arrays.copyOf(Calls.json("data: {'choices':[],'usage':{}}").getBytes(UTF_8), cut)));
@@ -165,7 +166,7 @@ class DecoderPropertiesTest {
     private static Object decode(int protocol, int status, boolean streamed, byte[] bytes, Random random) {
         HttpHeaders headers = new HttpHeaders();
         headers.set("content-type", streamed ? "text/event-stream" : "application/json");
-        ReplyDecoder decoder = new ReplyDecoder(Calls.PROTOCOLS.get(protocol), status, headers, 100_000);
+        ReplyDecoder decoder = new ReplyDecoder(Calls.PROTOCOLS.get(protocol), status, headers, 100_000, new Memo());
         for (ByteBuf chunk : split(bytes, random)) {
             decoder.accept(BUFFERS.wrap(chunk));
             assertThat(chunk.refCnt()).isZero();

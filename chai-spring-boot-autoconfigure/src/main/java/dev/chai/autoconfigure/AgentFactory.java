@@ -12,6 +12,7 @@ import dev.chai.autoconfigure.AgentDefinition.Level;
 import dev.chai.autoconfigure.AgentDefinition.Setting;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
+import dev.chai.model.MemoryLimit;
 import dev.chai.model.ModelOptions;
 import dev.chai.resilience.BreakerSettings;
 import dev.chai.resilience.RetrySettings;
@@ -70,8 +71,9 @@ final class AgentFactory {
     /** A builder with all that the definition says, except tools. */
     Agent.Builder builder(AgentDefinition definition) {
         Agent.Builder builder = Agent.builder()
-                .validatorFrom(context.getAutowireCapableBeanFactory())
+                .beans(context.getAutowireCapableBeanFactory())
                 .toolExecutor(context.getBean(ToolExecutor.class))
+                .memoryLimit(context.getBean(MemoryLimit.class))
                 .activeRuns(context.getBean(ActiveRuns.class));
         RetrySettings retry = RetrySettings.DEFAULT;
         BreakerSettings breaker = BreakerSettings.DEFAULT;

@@ -2,7 +2,9 @@ package dev.chai.autoconfigure;
 
 import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.Agent;
+import dev.chai.model.MemoryLimit;
 import dev.chai.tool.ToolExecutor;
+import dev.chai.tool.ToolTransactions;
 import dev.chai.trace.TraceRecorder;
 import dev.chai.trace.TraceRepository;
 import org.springframework.beans.factory.config.BeanDefinition;
@@ -19,6 +21,7 @@ import org.springframework.context.annotation.Import;
 import org.springframework.context.annotation.Role;
 import org.springframework.context.annotation.Scope;
 import org.springframework.core.env.Environment;
+import org.springframework.util.unit.DataSize;
 
 /** Makes agents and providers from {@link ChaiProperties}, and the beans that they share. */
 @AutoConfiguration
@@ -40,6 +43,19 @@ public final class ChaiAutoConfiguration {
                 "chai.tools",
                 () -> new ToolExecutor(
                         tools.maxThreads(), tools.queueCapacity(), Threading.VIRTUAL.isActive(environment)));
+    }
+
+    @Bean
+    @Role(BeanDefinition.ROLE_INFRASTRUCTURE)
+    static ToolTransactions chaiToolTransactions() {
+        return new ToolTransactions();
+    }
+
+    @Bean
+    @ConditionalOnMissingBean
+    MemoryLimit chaiMemoryLimit(ChaiProperties properties) {
+        DataSize size = properties.maxMemory();
+        return size == null ? MemoryLimit.shared() : Settings.under("chai", () -> new MemoryLimit(size.toBytes()));
     }
 
     @Bean
@@ -70,7 +86,7 @@ public final class ChaiAutoConfiguration {
     @Scope(BeanDefinition.SCOPE_PROTOTYPE)
     @ConditionalOnMissingBean
     Agent.Builder chaiAgentBuilder(AgentFactory agents, ChaiProperties properties) {
-        return agents.builder(AgentDefinition.defaults(properties));
+        return agents.builder(AgentDefinition.defaults(properties)).asDefaults();
     }
 
     @Bean

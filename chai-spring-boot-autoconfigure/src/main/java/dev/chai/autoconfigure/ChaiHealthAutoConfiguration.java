@@ -1,6 +1,8 @@
 package dev.chai.autoconfigure;
 
 import dev.chai.agent.Agent;
+import dev.chai.conversation.ConversationStore;
+import dev.chai.model.MemoryLimit;
 import dev.chai.provider.HttpProvider;
 import dev.chai.tool.ToolExecutor;
 import java.util.ArrayList;
@@ -18,8 +20,8 @@ import org.springframework.boot.health.contributor.HealthIndicator;
 import org.springframework.context.annotation.Bean;
 
 /**
- * Reports breakers and saturation. The status is always up: restarting an application, or taking it out of service,
- * does not mend its provider.
+ * Reports breakers, saturation and the store. The status is always up: restarting an application, or taking it out of service,
+ * does not mend its provider or its database.
  */
 @AutoConfiguration(after = ChaiAutoConfiguration.class)
 @ConditionalOnClass(HealthIndicator.class)
@@ -57,8 +59,27 @@ public final class ChaiHealthAutoConfiguration {
         if (tools.busyThreads() == tools.maxThreads() || tools.queued() > 0) {
             degraded.add("Tool calls wait for a thread");
         }
-        return Health.up()
-                .withDetail("degraded", degraded)
+        MemoryLimit.Stats memory = load.memory();
+        if (memory.nearlyFull()) {
+            degraded.add("Runs hold nearly all of chai.max-memory");
+        }
+        Health.Builder health = Health.up();
+        ConversationStore store = load.store();
+        if (store != null) {
+            ConversationStore.Status status = store.status();
+            health.withDetail(
+                    "store",
+                    Map.of(
+                            "answering",
+                            status.problem() == null,
+                            "queued",
+                            status.queued(),
+                            "refused",
+                            status.refused()));
+            Settings.ifSet(status.problem(), degraded::add);
+        }
+        return health.withDetail("degraded", degraded)
+                .withDetail("memory", memory)
                 .withDetail("breakers", breakers)
                 .withDetail("providers", pools)
                 .withDetail("toolExecutor", tools)

@@ -2,6 +2,7 @@ package dev.chai.autoconfigure;
 
 import dev.chai.agent.ActiveRuns;
 import dev.chai.agent.RunObserver;
+import dev.chai.model.MemoryLimit;
 import dev.chai.observation.AgentMetrics;
 import dev.chai.observation.AgentObservationConvention;
 import dev.chai.observation.AgentObservations;
@@ -51,7 +52,22 @@ public final class ChaiObservationAutoConfiguration {
 
         @Bean
         SmartInitializingSingleton chaiPoolMetrics(MeterRegistry registry, ConfigurableListableBeanFactory beans) {
-            return () -> new Load(beans).providers().forEach(provider -> register(provider, registry));
+            return () -> {
+                new Load(beans).providers().forEach(provider -> register(provider, registry));
+                register(beans.getBean(MemoryLimit.class), registry);
+            };
+        }
+
+        private static void register(MemoryLimit memory, MeterRegistry registry) {
+            Gauge.builder("chai.memory.used", memory, limit ->
+                            (double) limit.stats().usedBytes())
+                    .description("The heap that runs in progress are taken to hold")
+                    .baseUnit("bytes")
+                    .register(registry);
+            FunctionCounter.builder("chai.memory.refused", memory, limit ->
+                            (double) limit.stats().refused())
+                    .description("Runs, replies and results refused for want of memory")
+                    .register(registry);
         }
 
         private static void register(HttpProvider provider, MeterRegistry registry) {

@@ -6,6 +6,7 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.Locale;
 import java.util.Map;
+import org.jspecify.annotations.Nullable;
 import org.springframework.boot.context.properties.ConfigurationProperties;
 import org.springframework.boot.context.properties.NestedConfigurationProperty;
 import org.springframework.boot.context.properties.bind.DefaultValue;
@@ -21,6 +22,7 @@ import org.springframework.util.unit.DataSize;
  * @param mcp Servers of the Model Context Protocol.
  * @param tools The threads on which tools run.
  * @param traces The traces of recent runs.
+ * @param maxMemory Most heap that runs in progress may hold. Unset, it is half of the heap.
  */
 @ConfigurationProperties("chai")
 record ChaiProperties(
@@ -30,7 +32,8 @@ record ChaiProperties(
         @DefaultValue @NestedConfigurationProperty StoreProperties store,
         @DefaultValue Mcp mcp,
         @DefaultValue Tools tools,
-        @DefaultValue Traces traces) {
+        @DefaultValue Traces traces,
+        @Nullable DataSize maxMemory) {
 
     ChaiProperties {
         agents = distinct(agents);

@@ -1,11 +1,14 @@
 package dev.chai.autoconfigure;
 
 import dev.chai.agent.Agent;
+import dev.chai.conversation.ConversationStore;
+import dev.chai.model.MemoryLimit;
 import dev.chai.provider.HttpProvider;
 import dev.chai.provider.ModelProvider;
 import dev.chai.tool.ToolExecutor;
 import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.config.ConfigurableListableBeanFactory;
 
 /** What the endpoint, the health indicator and the gauges read: agents, connection pools and tool threads. */
@@ -24,6 +27,15 @@ record Load(ConfigurableListableBeanFactory beans) {
             }
         }
         return providers;
+    }
+
+    MemoryLimit.Stats memory() {
+        return beans.getBean(MemoryLimit.class).stats();
+    }
+
+    @Nullable
+    ConversationStore store() {
+        return beans.getBeanProvider(ConversationStore.class).getIfUnique();
     }
 
     ToolExecutor tools() {
