@@ -34,6 +34,15 @@ public enum Database {
 
     /** A pool on a schema of its own, which closing the pool drops. */
     public HikariDataSource create() {
+        return create("chai");
+    }
+
+    public static boolean hasPostgres() {
+        return Postgres.URL != null || Boolean.getBoolean("chai.noSkips");
+    }
+
+    /** The same, with a name by which PostgreSQL lists its sessions. */
+    public HikariDataSource create(String application) {
         String schema = "chai_" + UUID.randomUUID().toString().replace("-", "");
         HikariDataSource pool = new HikariDataSource() {
             @Override
@@ -47,6 +56,9 @@ public enum Database {
             }
         };
         pool.setMinimumIdle(1);
+        if (this == POSTGRESQL) {
+            pool.addDataSourceProperty("ApplicationName", application);
+        }
         pool.setJdbcUrl(this == H2 ? "jdbc:h2:mem:" + schema : postgresUrl());
         pool.setConnectionInitSql("create schema if not exists " + schema + "; set schema '"
                 + (this == H2 ? schema.toUpperCase(Locale.ROOT) : schema) + "'");

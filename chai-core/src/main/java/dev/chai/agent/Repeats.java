@@ -86,7 +86,8 @@ final class Repeats {
             // Equal calls ran side by side. A repeat waits for both, and takes the result of one that had its effect.
             entry.earlier = new Earlier(
                     entry.earlier.idempotencyKey,
-                    entry.earlier.ending.thenCombine(execution.ending, (a, b) -> a.hadEffect() ? a : b),
+                    entry.earlier.ending.thenCombine(
+                            execution.ending, (a, b) -> a.hadEffect() || b.status() == Status.EXPIRED ? a : b),
                     false);
         }
     }

@@ -4,6 +4,7 @@ import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.ToolTransactions;
 import dev.chai.tool.Tools;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -42,6 +43,7 @@ final class Toolbox {
         } else if (source instanceof Iterable<?> sources) {
             sources.forEach(this::add);
         } else {
+            ToolTransactions.guard(source);
             add(Tools.from(source));
         }
     }
