@@ -18,16 +18,17 @@ import tools.jackson.databind.json.JsonMapper;
  */
 interface Channel {
 
-    int MAX_MESSAGE_SIZE = 16 << 20;
-
     JsonMapper MAPPER = JsonMapper.builder()
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .build();
 
     McpJsonMapper JSON = new JacksonMcpJsonMapper(MAPPER);
 
-    /** Sends a request once, with no time limit. Cancelling tells the server. */
-    Mono<JSONRPCResponse> request(McpTransportRequest request);
+    /**
+     * Sends a request once, with no time limit. The reply is passed on by the thread that read it, which must not be held
+     * up. Cancelling the subscription only stops the listening; the server is told through the delivery.
+     */
+    Mono<JSONRPCResponse> request(McpTransportRequest request, Delivery delivery);
 
     /** Sends a message that gets no answer. */
     Mono<Void> send(JSONRPCMessage message);

@@ -1,5 +1,6 @@
 package dev.chai.mcp;
 
+import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.client.McpAsyncClient;
 import java.io.IOException;
 import java.time.Duration;
@@ -7,13 +8,15 @@ import java.util.concurrent.Callable;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
-import reactor.core.scheduler.Schedulers;
+import reactor.core.publisher.Sinks;
 
 /** Keeps one session with a server, and replaces it when a call finds it dead or hung. */
 final class Connection {
 
     private final Callable<Channel> opener;
+    private final Runnable release;
     private final Duration timeout;
+    private final Sinks.Empty<Void> closing = Sinks.empty();
 
     // Guarded by this, so that calls which race share one attempt, and no process starts after close().
     private @Nullable CompletableFuture<Session> attempt;
@@ -23,7 +26,9 @@ final class Connection {
     private final Object opening = new Object();
     private volatile @Nullable Channel channel;
 
-    Connection(Callable<Channel> opener, Duration timeout) {
+    /** {@code release} frees what the channels share, once the last has closed. */
+    Connection(Callable<Channel> opener, Runnable release, Duration timeout) {
+        this.release = release;
         this.opener = opener;
         this.timeout = timeout;
     }
@@ -35,15 +40,28 @@ final class Connection {
 
     <T> Mono<T> inTime(Mono<T> step) {
         return step.timeout(
-                timeout, Mono.error(() -> new IOException("it did not answer within " + timeout.toMillis() + "ms")));
+                timeout,
+                Mono.error(() -> new IOException("it did not answer within " + timeout.toMillis() + "ms")),
+                Threads.ENGINE);
+    }
+
+    /** Fails the work at {@link #close}, even if it waits on an earlier session. */
+    <T> Mono<T> whileOpen(Mono<T> work) {
+        return Mono.firstWithSignal(closing.asMono().then(Mono.<T>empty()), work);
     }
 
     void close() {
+        boolean first;
         synchronized (this) {
+            first = !closed;
             closed = true;
         }
+        closing.tryEmitError(new IOException("the connection was closed"));
         synchronized (opening) {
             closeChannel().block();
+            if (first) {
+                release.run();
+            }
         }
     }
 
@@ -61,13 +79,13 @@ final class Connection {
 
     private static CompletableFuture<Session> start(Mono<Session> session) {
         CompletableFuture<Session> started = new CompletableFuture<>();
-        session.subscribe(started::complete, started::completeExceptionally);
+        Delivery.untilDone(session).subscribe(started::complete, started::completeExceptionally);
         return started;
     }
 
     private Mono<Session> connect() {
         return Mono.fromCallable(this::replaceChannel)
-                .subscribeOn(Schedulers.boundedElastic())
+                .subscribeOn(Threads.IO)
                 .flatMap(opened -> inTime(Session.open(opened))
                         .doOnError(error -> opened.close().subscribe()));
     }
@@ -81,9 +99,14 @@ final class Connection {
                     throw new IOException("the connection was closed");
                 }
             }
-            Channel opened = opener.call();
-            channel = opened;
-            return opened;
+            try {
+                Channel opened = opener.call();
+                channel = opened;
+                return opened;
+            } catch (Error e) {
+                // Reactor would only log it, and the attempt would never end.
+                throw new IOException(e);
+            }
         }
     }
 

@@ -1,31 +1,35 @@
 package dev.chai.mcp;
 
-import io.modelcontextprotocol.modern.JsonRpc;
+import dev.chai.mcp.ResponseReader.Bookmark;
+import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import io.modelcontextprotocol.modern.client.transport.McpHttpRequestHeaders;
 import io.modelcontextprotocol.modern.client.transport.McpTransportRequest;
+import io.netty.buffer.ByteBuf;
+import io.netty.buffer.ByteBufUtil;
+import io.netty.buffer.Unpooled;
+import io.netty.handler.codec.http.HttpMethod;
 import java.io.IOException;
 import java.net.URI;
 import java.time.Duration;
+import java.util.LinkedHashMap;
+import java.util.Locale;
 import java.util.Map;
-import java.util.Objects;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
-import org.springframework.core.ParameterizedTypeReference;
-import org.springframework.http.HttpHeaders;
-import org.springframework.http.HttpMethod;
-import org.springframework.http.MediaType;
-import org.springframework.http.client.reactive.ReactorClientHttpConnector;
-import org.springframework.http.codec.ServerSentEvent;
-import org.springframework.web.reactive.function.client.ClientResponse;
-import org.springframework.web.reactive.function.client.WebClient;
-import reactor.core.publisher.Flux;
+import reactor.core.Disposable;
+import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.MonoSink;
+import reactor.netty.ByteBufFlux;
 import reactor.netty.http.client.HttpClient;
+import reactor.netty.http.client.HttpClientResponse;
 import reactor.netty.resources.ConnectionProvider;
+import reactor.netty.resources.LoopResources;
 
 /** Streamable HTTP, with the session that a server of the older generation may open. */
 final class HttpChannel implements Channel {
@@ -51,8 +55,6 @@ final class HttpChannel implements Channel {
         }
     }
 
-    private static final ParameterizedTypeReference<ServerSentEvent<String>> EVENT =
-            new ParameterizedTypeReference<>() {};
     private static final String SESSION = "Mcp-Session-Id";
     private static final Duration COURTESY = Duration.ofSeconds(2);
     private static final Duration TRUSTED_IDLE = Duration.ofSeconds(30);
@@ -60,75 +62,97 @@ final class HttpChannel implements Channel {
     private final ConnectionProvider pool = ConnectionProvider.builder("chai-mcp")
             .maxConnections(10_000)
             .pendingAcquireMaxCount(10_000)
+            // The call's timeout bounds the wait. The pool's own would run on Reactor's shared scheduler.
+            .pendingAcquireTimeout(Duration.ZERO)
             // Node and uvicorn close an idle connection after 5 s, and a call that meets the close cannot be repeated.
             .maxIdleTime(Duration.ofSeconds(4))
             .build();
     private final URI url;
-    private final WebClient client;
+    private final HttpClient client;
     private volatile @Nullable String session;
     private volatile @Nullable String version;
-    private volatile boolean failed;
+    // A request has failed or been stopped, and nothing has been answered since.
+    private volatile boolean doubted;
     private volatile long lastAnswer;
 
-    HttpChannel(URI url, Map<String, String> headers) {
+    HttpChannel(URI url, Map<String, String> headers, LoopResources loop) {
         this.url = url;
-        HttpClient http = HttpClient.create(pool).disableRetry(true).proxyWithSystemProperties();
-        http.warmup().block();
-        client = WebClient.builder()
-                .clientConnector(new ReactorClientHttpConnector(http))
-                .codecs(codecs -> codecs.defaultCodecs().maxInMemorySize(MAX_MESSAGE_SIZE))
-                .defaultHeaders(all -> headers.forEach(all::set))
-                .build();
+        client = HttpClient.create(pool)
+                .runOn(loop)
+                .disableRetry(true)
+                .proxyWithSystemProperties()
+                .headers(all -> {
+                    headers.forEach(all::set);
+                    all.set("Content-Type", "application/json");
+                    all.set("Accept", "application/json, text/event-stream");
+                });
+        client.warmup().block();
+    }
+
+    /** The loop's own {@code disposeLater} needs Reactor's shared scheduler. */
+    static void stop(LoopResources loop) {
+        var unused = loop.onClient(LoopResources.DEFAULT_NATIVE).shutdownGracefully(0, 2, TimeUnit.SECONDS);
     }
 
     @Override
-    public Mono<JSONRPCResponse> request(McpTransportRequest request) {
+    public Mono<JSONRPCResponse> request(McpTransportRequest request, Delivery delivery) {
         boolean older = Session.isOlder(request.protocolVersion());
         boolean inSession = older && session != null;
-        WebClient.RequestBodySpec post = start(HttpMethod.POST);
-        if (!older) {
-            post.headers(all -> McpHttpRequestHeaders.forRequest(request).forEach(all::set));
-        }
-        AtomicReference<@Nullable ServerSentEvent<String>> mark = new AtomicReference<>();
+        byte[] json = MAPPER.writeValueAsBytes(request.message());
         AtomicBoolean open = new AtomicBoolean(true);
-        return response(post.bodyValue(MAPPER.writeValueAsBytes(request.message())), mark)
+        Runnable cancel = () -> {
+            if (open.get() && older) {
+                doubted = true;
+                courtesy(send(Channel.cancellation(request.message()))).subscribe();
+            } else if (open.get()) {
+                // To the newer generation, the closed connection is the cancellation.
+                delivery.giveUp();
+            }
+        };
+        // The body is asked for once there is a connection, and nothing is written before it.
+        Mono<ByteBuf> body = Mono.defer(() -> delivery.begin(cancel)
+                ? Mono.just(Unpooled.wrappedBuffer(json))
+                : Mono.error(new CancellationException()));
+        Map<String, String> headers = new LinkedHashMap<>();
+        if (!older) {
+            McpHttpRequestHeaders.forRequest(request).forEach(headers::put);
+        }
+        Bookmark bookmark = new Bookmark();
+        return response(start(HttpMethod.POST, headers).send(body), bookmark, delivery)
                 // Not for what follows: when a resumption is refused, the request has already run.
-                .onErrorMap(
-                        error -> inSession && error instanceof Refusal refusal && refusal.status == 404, Expired::new)
-                .switchIfEmpty(resume(mark))
+                .onErrorMap(error -> inSession && error instanceof Refusal refusal && refusal.status == 404, error -> {
+                    delivery.refused();
+                    return new Expired(error);
+                })
+                .switchIfEmpty(resume(bookmark, delivery))
                 .doOnNext(response -> answered(request, response))
-                .doOnError(error -> failed = true)
-                .doOnEach(signal -> open.set(false))
-                .doOnCancel(() -> {
-                    // To the newer generation, the closed connection is the cancellation.
-                    if (open.get() && older && request.method().equals("tools/call")) {
-                        courtesy(send(Channel.cancellation(request.message()))).subscribe();
-                    }
-                });
+                .doOnError(error -> doubted = true)
+                .doOnEach(signal -> open.set(false));
     }
 
     @Override
     public Mono<Void> send(JSONRPCMessage message) {
-        return start(HttpMethod.POST)
-                .bodyValue(MAPPER.writeValueAsBytes(message))
-                .exchangeToMono(response ->
-                        response.statusCode().is2xxSuccessful() ? response.releaseBody() : refusal(response));
+        return start(HttpMethod.POST, Map.of())
+                .send(Mono.fromSupplier(() -> Unpooled.wrappedBuffer(MAPPER.writeValueAsBytes(message))))
+                .response((head, body) -> isSuccess(head) ? body.then() : HttpChannel.<Void>refusal(head, body))
+                .then();
     }
 
     @Override
     public boolean isTrusted() {
-        return session == null || (!failed && System.nanoTime() - lastAnswer < TRUSTED_IDLE.toNanos());
+        return session == null || (!doubted && System.nanoTime() - lastAnswer < TRUSTED_IDLE.toNanos());
     }
 
     @Override
     public Mono<Void> close() {
-        Mono<Void> delete =
-                session == null ? Mono.empty() : start(HttpMethod.DELETE).exchangeToMono(ClientResponse::releaseBody);
+        Mono<Void> delete = session == null
+                ? Mono.empty()
+                : start(HttpMethod.DELETE, Map.of()).response().then();
         return courtesy(delete).then(courtesy(Mono.defer(pool::disposeLater)));
     }
 
     private void answered(McpTransportRequest request, JSONRPCResponse response) {
-        failed = false;
+        doubted = false;
         lastAnswer = System.nanoTime();
         if (request.method().equals("initialize")
                 && response.result() instanceof Map<?, ?> result
@@ -138,78 +162,99 @@ final class HttpChannel implements Channel {
     }
 
     /** A server may end a stream early, for the client to fetch the rest. That does not repeat the request. */
-    private Mono<JSONRPCResponse> resume(AtomicReference<@Nullable ServerSentEvent<String>> mark) {
+    private Mono<JSONRPCResponse> resume(Bookmark bookmark, Delivery delivery) {
         Mono<JSONRPCResponse> rest = Mono.defer(() -> {
-            ServerSentEvent<String> last = mark.get();
+            String last = bookmark.eventId;
             if (last == null || version == null) {
                 return Mono.error(new IOException("its response ended without an answer"));
             }
-            return Mono.delay(Objects.requireNonNullElse(last.retry(), Duration.ofSeconds(1)))
-                    .then(response(
-                            start(HttpMethod.GET).header("Last-Event-ID", Objects.requireNonNull(last.id())), mark));
+            return Mono.delay(bookmark.retry, Threads.ENGINE)
+                    .then(response(start(HttpMethod.GET, Map.of("Last-Event-ID", last)), bookmark, delivery));
         });
         return rest.repeat().next();
     }
 
     private Mono<JSONRPCResponse> response(
-            WebClient.RequestHeadersSpec<?> request, AtomicReference<@Nullable ServerSentEvent<String>> mark) {
-        return request.exchangeToFlux(response -> messages(response, mark))
-                .<JSONRPCResponse>handle((text, sink) -> {
-                    try {
-                        JSONRPCMessage message = JsonRpc.deserializeMessage(JSON, text);
-                        if (message instanceof JSONRPCResponse response) {
-                            sink.next(response);
-                        } else if (message instanceof JSONRPCRequest question) {
-                            courtesy(send(Channel.answer(question))).subscribe();
-                        }
-                    } catch (IOException | IllegalArgumentException e) {
-                        sink.error(new IOException("it sent something that is not JSON-RPC"));
+            HttpClient.ResponseReceiver<?> request, Bookmark bookmark, Delivery delivery) {
+        return request.<JSONRPCResponse>response((head, body) -> {
+                    if (!isSuccess(head)) {
+                        return refusal(head, body);
                     }
+                    if (version == null) {
+                        session = head.responseHeaders().get(SESSION);
+                    }
+                    String type = head.responseHeaders().get("Content-Type", "");
+                    boolean events = type.toLowerCase(Locale.ROOT).startsWith("text/event-stream");
+                    return Mono.create(sink -> read(
+                            body,
+                            new ResponseReader(events, bookmark, message -> receive(message, sink)),
+                            sink,
+                            delivery));
                 })
                 .next();
     }
 
-    private Flux<String> messages(ClientResponse response, AtomicReference<@Nullable ServerSentEvent<String>> mark) {
-        if (!response.statusCode().is2xxSuccessful()) {
-            return HttpChannel.<String>refusal(response).flux();
-        }
-        HttpHeaders headers = response.headers().asHttpHeaders();
-        if (version == null) {
-            session = headers.getFirst(SESSION);
-        }
-        if (!MediaType.TEXT_EVENT_STREAM.isCompatibleWith(headers.getContentType())) {
-            return response.bodyToMono(String.class).flux();
-        }
-        return response.bodyToFlux(EVENT)
-                .doOnNext(event -> mark.set(event.id() == null ? mark.get() : event))
-                .filter(event -> event.event() == null || event.event().equals("message"))
-                .mapNotNull(ServerSentEvent::data)
-                .filter(data -> !data.isBlank());
+    private static void read(
+            ByteBufFlux body, ResponseReader reader, MonoSink<JSONRPCResponse> sink, Delivery delivery) {
+        Disposable.Composite reading = Disposables.composite(reader::close);
+        sink.onDispose(reading);
+        reading.add(body.subscribe(
+                chunk -> {
+                    try {
+                        reader.read(ByteBufUtil.getBytes(chunk));
+                    } catch (Throwable e) {
+                        delivery.fail(e);
+                    }
+                },
+                sink::error,
+                () -> {
+                    try {
+                        reader.finish();
+                        sink.success();
+                    } catch (Throwable e) {
+                        delivery.fail(e);
+                    }
+                }));
     }
 
-    private WebClient.RequestBodySpec start(HttpMethod method) {
-        return client.method(method)
-                .uri(url)
-                .contentType(MediaType.APPLICATION_JSON)
-                .accept(MediaType.APPLICATION_JSON, MediaType.TEXT_EVENT_STREAM)
-                .headers(all -> {
+    private void receive(JSONRPCMessage message, MonoSink<JSONRPCResponse> sink) {
+        if (message instanceof JSONRPCResponse response) {
+            sink.success(response);
+        } else if (message instanceof JSONRPCRequest question) {
+            courtesy(send(Channel.answer(question))).subscribe();
+        }
+    }
+
+    private HttpClient.RequestSender start(HttpMethod method, Map<String, String> headers) {
+        return client.headers(all -> {
                     if (version != null) {
                         all.set("MCP-Protocol-Version", version);
                     }
                     if (session != null) {
                         all.set(SESSION, session);
                     }
-                });
+                    headers.forEach(all::set);
+                })
+                .request(method)
+                .uri(url);
     }
 
-    private static <T> Mono<T> refusal(ClientResponse response) {
-        return response.bodyToMono(String.class)
-                .defaultIfEmpty("")
-                .flatMap(body -> Mono.error(new Refusal(response.statusCode().value(), body)));
+    private static boolean isSuccess(HttpClientResponse head) {
+        return head.status().code() / 100 == 2;
+    }
+
+    private static <T> Mono<T> refusal(HttpClientResponse head, ByteBufFlux body) {
+        return Mono.using(
+                MessageBuffer::new,
+                text -> body.asByteArray()
+                        .doOnNext(chunk -> text.append(chunk, 0, chunk.length))
+                        .takeUntil(chunk -> text.length() > MessageBuffer.SMALL)
+                        .then(Mono.<T>error(() -> new Refusal(head.status().code(), text.start()))),
+                MessageBuffer::close);
     }
 
     /** For a message that no caller waits on. */
     private static Mono<Void> courtesy(Mono<Void> message) {
-        return message.timeout(COURTESY).onErrorComplete();
+        return message.timeout(COURTESY, Threads.ENGINE).onErrorComplete();
     }
 }

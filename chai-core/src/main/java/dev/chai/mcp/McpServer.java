@@ -18,6 +18,7 @@ import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
+import reactor.netty.resources.LoopResources;
 
 /**
  * A connected MCP server and the tools that it listed. It is thread-safe, and reconnects when a call finds the server
@@ -62,6 +63,7 @@ public final class McpServer implements AutoCloseable {
         private List<String> included = List.of("*");
         private List<String> excluded = List.of();
         private List<String> needApproval = List.of();
+        private List<String> idempotent = List.of();
         private @Nullable Duration timeout;
         private @Nullable Integer maxConcurrency;
         private Duration startupTimeout = Duration.ofSeconds(60);
@@ -123,6 +125,15 @@ public final class McpServer implements AutoCloseable {
             return this;
         }
 
+        /**
+         * Tools whose calls may be sent again after a timeout, beside those that the server marks as read-only or
+         * idempotent; {@code "*"} is all.
+         */
+        public Builder idempotent(List<String> names) {
+            idempotent = List.copyOf(names);
+            return this;
+        }
+
         /** The timeout of each call, in place of the agent's tool timeout. */
         public Builder timeout(Duration limit) {
             timeout = positive("timeout", limit);
@@ -136,7 +147,10 @@ public final class McpServer implements AutoCloseable {
             return this;
         }
 
-        /** The limit on connecting and listing the tools, on a ping, and on a reconnection. The default is 60 seconds. */
+        /**
+         * The limit on connecting and listing the tools, on a ping, on a reconnection, and on the wait for a stopped
+         * call's late reply. The default is 60 seconds.
+         */
         public Builder startupTimeout(Duration limit) {
             startupTimeout = positive("startup-timeout", limit);
             return this;
@@ -156,7 +170,7 @@ public final class McpServer implements AutoCloseable {
             Connection connection = connection(masks);
             Slots slots = new Slots(Objects.requireNonNullElse(maxConcurrency, Integer.MAX_VALUE));
             try {
-                return new McpServer(connection, select(new McpTool.Origin(name, connection, slots, masks)));
+                return new McpServer(connection, select(new Origin(name, connection, slots, masks, startupTimeout)));
             } catch (RuntimeException e) {
                 connection.close();
                 throw e;
@@ -167,11 +181,13 @@ public final class McpServer implements AutoCloseable {
             URI endpoint = url;
             List<String> program = command;
             Map<String, String> values = Map.copyOf(endpoint == null ? env : headers);
+            if (endpoint == null) {
+                return new Connection(() -> new StdioChannel(name, program, values, masks), () -> {}, startupTimeout);
+            }
+            // An application can block Reactor Netty's global loops. This one outlives a session, as its calls may.
+            LoopResources loop = LoopResources.create("chai-mcp-" + name, 1, true);
             return new Connection(
-                    () -> endpoint == null
-                            ? new StdioChannel(name, program, values, masks)
-                            : new HttpChannel(endpoint, values),
-                    startupTimeout);
+                    () -> new HttpChannel(endpoint, values, loop), () -> HttpChannel.stop(loop), startupTimeout);
         }
 
         private Masks masks() {
@@ -189,19 +205,27 @@ public final class McpServer implements AutoCloseable {
             return masks;
         }
 
-        private List<Tool> select(McpTool.Origin origin) {
+        private List<Tool> select(Origin origin) {
             Map<String, McpSchema.Tool> listed = list(origin);
             requireListed("tools", included, listed.keySet());
             requireListed("exclude-tools", excluded, listed.keySet());
             requireListed("requires-approval", needApproval, listed.keySet());
+            requireListed("idempotent", idempotent, listed.keySet());
             return listed.values().stream()
                     .filter(tool -> has(included, tool) && !has(excluded, tool))
-                    .<Tool>map(tool -> new McpTool(
-                            origin, tool, new ToolPolicy(timeout, false, has(needApproval, tool), maxConcurrency)))
+                    .<Tool>map(tool -> new McpTool(origin, tool, policy(tool)))
                     .toList();
         }
 
-        private Map<String, McpSchema.Tool> list(McpTool.Origin origin) {
+        /** It sets no concurrency, since the executor would count a stopped call that only listens for its reply. */
+        private ToolPolicy policy(McpSchema.Tool tool) {
+            McpSchema.ToolAnnotations hints = tool.annotations();
+            boolean marked = hints != null
+                    && (Boolean.TRUE.equals(hints.readOnlyHint()) || Boolean.TRUE.equals(hints.idempotentHint()));
+            return new ToolPolicy(timeout, marked || has(idempotent, tool), has(needApproval, tool), null);
+        }
+
+        private Map<String, McpSchema.Tool> list(Origin origin) {
             Mono<Map<String, McpSchema.Tool>> listing = origin.connection()
                     .client()
                     .flatMapMany(client -> client.tools()
@@ -217,7 +241,7 @@ public final class McpServer implements AutoCloseable {
                     .flatMapIterable(McpSchema.ListToolsResult::tools)
                     .collectMap(McpSchema.Tool::name, tool -> tool, TreeMap::new);
             return Objects.requireNonNull(origin.connection()
-                    .inTime(listing)
+                    .inTime(Delivery.untilDone(listing))
                     .onErrorMap(error -> new IllegalStateException(
                             "The MCP server \"" + name + "\" did not list its tools: " + origin.explain(error)))
                     .block());

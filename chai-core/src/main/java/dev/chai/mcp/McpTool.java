@@ -3,16 +3,21 @@ package dev.chai.mcp;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.chai.model.ToolSpec;
+import dev.chai.threads.Threads;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
 import io.modelcontextprotocol.modern.McpSchema;
+import io.modelcontextprotocol.modern.client.McpAsyncClient;
+import java.io.IOException;
+import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.springframework.core.NestedExceptionUtils;
+import java.util.concurrent.CompletableFuture;
+import org.jspecify.annotations.Nullable;
 import org.springframework.util.DigestUtils;
 import reactor.core.publisher.Mono;
 import reactor.util.retry.Retry;
@@ -22,17 +27,8 @@ import tools.jackson.core.type.TypeReference;
 /** One tool of a server. */
 record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implements Tool {
 
-    /** What the tools of one server share. */
-    record Origin(String name, Connection connection, Slots slots, Masks masks) {
-
-        /** What went wrong, fit for a message. The exception itself may quote a secret, so it goes no further. */
-        String explain(Throwable error) {
-            Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
-            return masks.excerpt(Objects.requireNonNullElse(
-                    cause.getMessage(), cause.getClass().getSimpleName()));
-        }
-    }
-
+    private static final int MAX_FOLLOW_UPS = 10;
+    private static final Duration FOLLOW_UP_PAUSE = Duration.ofMillis(50);
     private static final String IDEMPOTENCY_KEY = "dev.chai/idempotencyKey";
     private static final TypeReference<Map<String, Object>> OBJECT = new TypeReference<>() {};
 
@@ -44,7 +40,7 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
         String description = listed.description() != null ? listed.description() : listed.title();
         return new ToolSpec(
                 name(),
-                origin.masks.inResult(Objects.requireNonNullElse(description, listed.name())),
+                origin.masks().inResult(Objects.requireNonNullElse(description, listed.name())),
                 Channel.MAPPER.writeValueAsString(schema));
     }
 
@@ -54,45 +50,68 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
     }
 
     @Override
-    public Mono<String> call(String arguments, ToolContext context) {
+    public boolean outlivesStop() {
+        return true;
+    }
+
+    @Override
+    public CompletableFuture<@Nullable String> call(String arguments, ToolContext context) {
         Map<String, Object> values = read(arguments);
-        Mono<McpSchema.CallToolResult> call = origin.connection
+        Mono<String> work = origin.connection()
                 .client()
-                .onErrorMap(error -> failure("is not available, so the call was not sent", error))
-                .flatMap(client -> client.tool(listed)
-                        .arguments(values)
-                        .meta(Map.of(IDEMPOTENCY_KEY, context.idempotencyKey()))
-                        .call())
+                .flatMap(client -> send(
+                        client.tool(listed).arguments(values).meta(Map.of(IDEMPOTENCY_KEY, context.idempotencyKey())),
+                        0))
                 .retryWhen(Retry.max(1)
                         .filter(HttpChannel.Expired.class::isInstance)
-                        .onRetryExhaustedThrow((retry, last) -> failure("refused the call", last.failure())))
-                .onErrorMap(
-                        error -> !(error instanceof ToolException),
-                        error -> failure("failed the call, which may have run", error));
-        return origin.slots.run(call).mapNotNull(result -> {
-            String text = Results.text(result);
-            if (Boolean.TRUE.equals(result.isError())) {
-                throw new ToolException(
-                        text.isBlank() ? "The tool failed and gave no reason." : origin.masks.inError(text));
+                        .onRetryExhaustedThrow((retry, last) -> origin.failure("refused the call", last.failure())))
+                .mapNotNull(this::text);
+        return McpCall.start(origin, work, context);
+    }
+
+    /** The SDK can follow up by itself, but it would pause on Reactor's shared scheduler. */
+    private static Mono<McpSchema.CallToolResult> send(McpAsyncClient.ToolSpec call, int followUps) {
+        return call.callOnce().flatMap(outcome -> {
+            if (!(outcome instanceof McpSchema.InputRequiredResult unfinished)) {
+                return Mono.just((McpSchema.CallToolResult) outcome);
             }
-            return text.isEmpty() ? null : origin.masks.inResult(text);
+            if (unfinished.inputRequests() != null
+                    && !unfinished.inputRequests().isEmpty()) {
+                return Mono.error(new IOException("it asked for input, which Chai does not give"));
+            }
+            if (followUps == MAX_FOLLOW_UPS) {
+                return Mono.error(new IOException("it asked for more than " + MAX_FOLLOW_UPS + " follow-ups"));
+            }
+            return Mono.delay(FOLLOW_UP_PAUSE.multipliedBy(followUps + 1), Threads.ENGINE)
+                    .flatMap(tick -> send(call.requestState(unfinished.requestState()), followUps + 1));
         });
+    }
+
+    private @Nullable String text(McpSchema.CallToolResult result) {
+        String text = Results.text(result);
+        if (Boolean.TRUE.equals(result.isError())) {
+            throw new ToolException(
+                    text.isBlank()
+                            ? "The tool failed and gave no reason."
+                            : origin.masks().inError(text));
+        }
+        return text.isEmpty() ? null : origin.masks().inResult(text);
     }
 
     @Override
     public String toString() {
-        return "\"" + listed.name() + "\" of the MCP server \"" + origin.name + "\"";
+        return "\"" + listed.name() + "\" of the MCP server \"" + origin.name() + "\"";
     }
 
     /** It depends on nothing but the two names, so it stays the same when other tools come and go. */
     private String name() {
-        String plain = origin.name + "_" + listed.name();
+        String plain = origin.name() + "_" + listed.name();
         // With no '_' in the server's name, no two pairs give one name.
-        if (!origin.name.contains("_") && plain.matches("[a-zA-Z][\\w-]{0,63}")) {
+        if (!origin.name().contains("_") && plain.matches("[a-zA-Z][\\w-]{0,63}")) {
             return plain;
         }
         String portable = plain.replaceAll("[^\\w-]", "_").replaceFirst("^(?=[\\d-])", "_");
-        String hash = DigestUtils.md5DigestAsHex((origin.name + "\0" + listed.name()).getBytes(UTF_8));
+        String hash = DigestUtils.md5DigestAsHex((origin.name() + "\0" + listed.name()).getBytes(UTF_8));
         return portable.substring(0, Math.min(portable.length(), 55)) + "_" + hash.substring(0, 8);
     }
 
@@ -109,9 +128,5 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
             throw new ToolException("The arguments " + required + " are all required. Add the rest and call again.");
         }
         return values;
-    }
-
-    private ToolException failure(String what, Throwable error) {
-        return new ToolException("The MCP server \"" + origin.name + "\" " + what + ": " + origin.explain(error));
     }
 }

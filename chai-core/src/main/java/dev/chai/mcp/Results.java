@@ -8,6 +8,7 @@ import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import tools.jackson.core.JacksonException;
+import tools.jackson.core.JsonParser;
 import tools.jackson.databind.JsonNode;
 
 /** Turns a server's result into the text that the model gets. */
@@ -34,22 +35,34 @@ final class Results {
             // Servers are asked to repeat it as text, but some give only a summary.
             String json = Channel.MAPPER.writeValueAsString(result.structuredContent());
             JsonNode value = Channel.MAPPER.readTree(json);
-            if (texts.stream().noneMatch(text -> says(text, value))) {
+            long tokens = tokens(json);
+            if (texts.stream().noneMatch(text -> says(text, value, tokens))) {
                 texts.add(json);
             }
         }
         return String.join("\n", texts);
     }
 
-    private static boolean says(String text, JsonNode value) {
+    private static boolean says(String text, JsonNode value, long tokens) {
         // Many servers wrap a plain result in an object of one property.
         JsonNode only = value.size() == 1 ? value.iterator().next() : value;
         try {
             return (only.isString() && only.asString().equals(text))
-                    || List.of(value, only).contains(Channel.MAPPER.readTree(text));
+                    // No memory was reserved for a larger tree than the value has.
+                    || (tokens(text) <= tokens && List.of(value, only).contains(Channel.MAPPER.readTree(text)));
         } catch (JacksonException e) {
             return false;
         }
+    }
+
+    private static long tokens(String json) {
+        long count = 0;
+        try (JsonParser parser = Channel.MAPPER.createParser(json)) {
+            while (parser.nextToken() != null) {
+                count++;
+            }
+        }
+        return count;
     }
 
     private static String describe(JsonNode item) {

@@ -1,5 +1,6 @@
 package dev.chai.mcp;
 
+import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
@@ -14,8 +15,9 @@ import java.io.IOException;
 import java.time.Duration;
 import java.util.LinkedHashMap;
 import java.util.Map;
+import java.util.Set;
 import java.util.UUID;
-import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
@@ -35,7 +37,7 @@ final class Session implements McpClientTransport {
     final Channel channel;
     final McpAsyncClient client;
     private final boolean older;
-    private final AtomicInteger awaited = new AtomicInteger();
+    private final Set<Delivery> inFlight = ConcurrentHashMap.newKeySet();
 
     private Session(Channel channel, boolean older) {
         this.channel = channel;
@@ -66,13 +68,14 @@ final class Session implements McpClientTransport {
 
     /**
      * This session, if the server still knows it and answers. Keeping it keeps the server's state. A server that does
-     * one thing at a time is silent during a call, so it is not given up while someone waits for one.
+     * one thing at a time is silent during a call, so it is not given up while someone waits for one. Nobody
+     * waits for a call that was stopped.
      */
     Mono<Session> confirm(Duration timeout) {
         return ask(channel, new JSONRPCRequest("ping", UUID.randomUUID().toString()))
                 .thenReturn(this)
                 .onErrorReturn(McpException.class, this)
-                .timeout(timeout, Mono.just(this).filter(session -> awaited.get() > 0))
+                .timeout(timeout, Mono.just(this).filter(Session::isAwaited), Threads.ENGINE)
                 .onErrorComplete();
     }
 
@@ -84,14 +87,31 @@ final class Session implements McpClientTransport {
     /** The SDK leaves its own timeout to the transport, so here there is none. */
     @Override
     public Flux<JSONRPCMessage> exchange(McpTransportRequest request) {
-        return channel.request(older ? forOlder(request) : request)
-                .<JSONRPCMessage>map(response -> response.result() instanceof Map<?, ?> result
-                                && request.method().equals("tools/call")
-                        ? JSONRPCResponse.result(response.id(), Results.withTextOnly(result))
-                        : response)
-                .doFirst(awaited::incrementAndGet)
-                .doFinally(signal -> awaited.decrementAndGet())
-                .flux();
+        return Flux.deferContextual(context -> {
+            Delivery delivery = Delivery.of(context);
+            inFlight.add(delivery);
+            return request(channel, older ? forOlder(request) : request, delivery)
+                    .<JSONRPCMessage>map(response -> response.result() instanceof Map<?, ?> result
+                                    && request.method().equals("tools/call")
+                            ? JSONRPCResponse.result(response.id(), Results.withTextOnly(result))
+                            : response)
+                    // Before the reply is passed on, since that may start the same call's next request.
+                    .doOnSuccess(response -> inFlight.remove(delivery))
+                    .doOnError(error -> inFlight.remove(delivery))
+                    .doOnCancel(() -> inFlight.remove(delivery));
+        });
+    }
+
+    private boolean isAwaited() {
+        return inFlight.stream().anyMatch(delivery -> !delivery.isStopped());
+    }
+
+    private static Mono<JSONRPCResponse> request(Channel channel, McpTransportRequest request, Delivery delivery) {
+        try {
+            return channel.request(request, delivery);
+        } catch (RuntimeException | Error e) {
+            return Mono.error(e);
+        }
     }
 
     private static McpTransportRequest forOlder(McpTransportRequest request) {
@@ -110,7 +130,9 @@ final class Session implements McpClientTransport {
     }
 
     private static Mono<Object> ask(Channel channel, JSONRPCRequest message) {
-        return channel.request(McpTransportRequest.builder(message, LAST_OLDER).build())
+        McpTransportRequest request =
+                McpTransportRequest.builder(message, LAST_OLDER).build();
+        return Mono.deferContextual(context -> request(channel, request, Delivery.of(context)))
                 .flatMap(response -> response.error() == null
                         ? Mono.justOrEmpty(response.result())
                         : Mono.error(new McpException(response.error())));

@@ -1,52 +1,48 @@
 package dev.chai.mcp;
 
-import java.util.ArrayDeque;
-import java.util.Deque;
-import reactor.core.publisher.Mono;
+import dev.chai.threads.Threads;
+import java.io.IOException;
+import java.util.HashSet;
+import java.util.LinkedHashSet;
+import java.util.Set;
 import reactor.core.publisher.Sinks;
-import reactor.core.scheduler.Schedulers;
 
-/**
- * Limits the calls in flight across a server's tools, in order of arrival. The executor applies the same limit to each
- * tool first, which bounds the number that wait here.
- */
+/** Limits the calls in flight across a server's tools, in order of arrival. */
 final class Slots {
 
-    private final Deque<Sinks.Empty<Void>> waiting = new ArrayDeque<>();
-    private int free;
+    private static final int MAX_WAITING = 10_000;
+
+    private final int count;
+    private final Set<Sinks.Empty<Void>> running = new HashSet<>();
+    private final Set<Sinks.Empty<Void>> waiting = new LinkedHashSet<>();
 
     Slots(int count) {
-        free = count;
+        this.count = count;
     }
 
-    <T> Mono<T> run(Mono<T> call) {
-        return Mono.using(this::enter, turn -> turn.asMono().then(call), this::leave, false);
-    }
-
-    private synchronized Sinks.Empty<Void> enter() {
+    /** Gives a turn, which completes when the call may go ahead and fails if too many wait. */
+    synchronized Sinks.Empty<Void> enter() {
         Sinks.Empty<Void> turn = Sinks.empty();
-        if (free > 0) {
-            free--;
+        if (running.size() < count) {
+            running.add(turn);
             turn.tryEmitEmpty();
-        } else {
+        } else if (waiting.size() < MAX_WAITING) {
             waiting.add(turn);
+        } else {
+            turn.tryEmitError(new IOException(MAX_WAITING + " calls already wait for it"));
         }
         return turn;
     }
 
-    private void leave(Sinks.Empty<Void> turn) {
-        Sinks.Empty<Void> next;
-        synchronized (this) {
-            if (waiting.remove(turn)) {
-                return;
-            }
-            next = waiting.poll();
-            if (next == null) {
-                free++;
-                return;
-            }
+    /** It may be called again for the same turn. */
+    synchronized void leave(Sinks.Empty<Void> turn) {
+        waiting.remove(turn);
+        if (running.remove(turn) && !waiting.isEmpty()) {
+            Sinks.Empty<Void> next = waiting.iterator().next();
+            waiting.remove(next);
+            running.add(next);
+            // On another thread, so that a queue of calls which fail at once does not deepen the stack.
+            Threads.ENGINE.schedule(next::tryEmitEmpty);
         }
-        // On another thread, so that a queue of calls which fail at once does not deepen the stack.
-        Schedulers.parallel().schedule(next::tryEmitEmpty);
     }
 }

@@ -2,46 +2,56 @@ package dev.chai.mcp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import io.modelcontextprotocol.client.transport.ServerParameters;
-import io.modelcontextprotocol.modern.JsonRpc;
+import dev.chai.mcp.MessageBuffer.Unreadable;
+import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;
 import io.modelcontextprotocol.modern.McpStdio;
 import io.modelcontextprotocol.modern.client.transport.McpTransportRequest;
 import java.io.IOException;
+import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.Reader;
 import java.time.Duration;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.LinkedBlockingQueue;
-import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.MonoSink;
-import reactor.core.scheduler.Schedulers;
 
-/** A child process, with a daemon thread on each of its pipes. */
+/** A child process, with a daemon thread on each of its pipes and one that waits for it to exit. */
 final class StdioChannel implements Channel {
+
+    /** A message to write. If it is a request, it has a call that waits for the reply. */
+    private record Outgoing(
+            JSONRPCMessage message, @Nullable Waiter waiter) {}
+
+    private record Waiter(JSONRPCRequest request, MonoSink<JSONRPCResponse> sink, Delivery delivery) {}
+
+    private interface Chore {
+        void run() throws IOException, InterruptedException;
+    }
 
     private static final Logger log = LoggerFactory.getLogger(McpServer.class);
     private static final int MAX_UNSENT = 10_000;
     private static final Duration LAST_WORDS = Duration.ofMillis(200);
-    private static final Duration GRACE = Duration.ofSeconds(1);
+    private static final int MAX_LOG_LINE = 64 << 10;
+    // Past this a line is taken to be endless, so that no other reply can follow it.
+    private static final long MAX_SKIPPED = 256 << 20;
 
     private final String name;
     private final Masks masks;
+    private final ChildProcess child;
     private final Process process;
-    private final Thread writer;
-    private final BlockingQueue<JSONRPCMessage> unsent = new LinkedBlockingQueue<>(MAX_UNSENT);
-    private final Map<Object, MonoSink<JSONRPCResponse>> waiting = new ConcurrentHashMap<>();
-    private final Set<ProcessHandle> family = ConcurrentHashMap.newKeySet();
+    private final BlockingQueue<Outgoing> unsent = new LinkedBlockingQueue<>(MAX_UNSENT);
+    private final Map<Object, Waiter> waiting = new ConcurrentHashMap<>();
     private final Mono<Void> ending;
     private volatile @Nullable String lost;
     private volatile boolean greeted;
@@ -52,55 +62,46 @@ final class StdioChannel implements Channel {
     StdioChannel(String name, List<String> command, Map<String, String> env, Masks masks) throws IOException {
         this.name = name;
         this.masks = masks;
-        ProcessBuilder builder = new ProcessBuilder(command);
-        builder.environment().clear();
-        // The SDK's list of variables that are safe to inherit.
-        builder.environment()
-                .putAll(ServerParameters.builder(command.get(0)).build().getEnv());
-        builder.environment().putAll(env);
-        process = builder.start();
-        family.add(process.toHandle());
-        writer = daemon("stdin", this::write);
-        ending = Mono.fromRunnable(this::endFamily)
-                .subscribeOn(Schedulers.boundedElastic())
-                .then()
-                .cache();
-        writer.start();
-        daemon("stdout", this::readOutput).start();
-        daemon("stderr", () -> read("log", process.errorReader(UTF_8), this::log))
-                .start();
-        // A descendant may keep the pipes open after the process itself has gone.
-        Mono.fromFuture(process.onExit()).subscribe(exited -> loseSoon());
+        child = new ChildProcess(command, env);
+        process = child.process;
+        Thread writer = daemon("stdin", this::write);
+        ending = child.end(writer::interrupt).cache();
+        try {
+            writer.start();
+            daemon("stdout", this::readOutput).start();
+            daemon("stderr", this::readLog).start();
+            // A descendant may keep the pipes open after the process itself has gone. onExit() needs the common pool.
+            daemon("exit", this::awaitExit).start();
+        } catch (OutOfMemoryError e) {
+            process.destroyForcibly();
+            writer.interrupt();
+            throw e;
+        }
     }
 
     @Override
-    public Mono<JSONRPCResponse> request(McpTransportRequest request) {
-        JSONRPCRequest message = request.message();
-        Object id = McpStdio.idKey(message.id());
-        Mono<JSONRPCResponse> answer = Mono.create(sink -> {
-            waiting.put(id, sink);
+    public Mono<JSONRPCResponse> request(McpTransportRequest request, Delivery delivery) {
+        Object id = McpStdio.idKey(request.message().id());
+        return Mono.create(sink -> {
+            Waiter waiter = new Waiter(request.message(), sink, delivery);
+            waiting.put(id, waiter);
             String reason = lost;
-            if (reason != null || !unsent.offer(message)) {
-                waiting.remove(id);
-                sink.error(new IOException(reason != null ? reason : "it does not read its input"));
+            if (reason != null || !unsent.offer(new Outgoing(request.message(), waiter))) {
+                fail(id, new IOException(reason != null ? reason : "it does not read its input"));
                 return;
             }
             sink.onCancel(() -> {
                 if (waiting.remove(id) != null) {
                     silent = true;
-                    if (!unsent.remove(message) && message.method().equals("tools/call")) {
-                        unsent.offer(Channel.cancellation(message));
-                    }
+                    unsent.removeIf(next -> next.waiter != null && next.waiter.delivery == delivery);
                 }
             });
         });
-        // The rest of a run, with the application's callbacks, must not hold up the thread that reads all answers.
-        return answer.publishOn(Schedulers.boundedElastic());
     }
 
     @Override
     public Mono<Void> send(JSONRPCMessage message) {
-        return Mono.fromRunnable(() -> unsent.offer(message));
+        return Mono.fromRunnable(() -> post(message));
     }
 
     @Override
@@ -114,54 +115,123 @@ final class StdioChannel implements Channel {
         return ending;
     }
 
+    private void post(JSONRPCMessage message) {
+        unsent.offer(new Outgoing(message, null));
+    }
+
     private void write() {
         try (OutputStream stdin = process.getOutputStream()) {
             while (true) {
-                stdin.write(McpStdio.encodeLine(JSON, unsent.take()));
-                stdin.flush();
+                Outgoing next = unsent.take();
+                byte[] line = McpStdio.encodeLine(JSON, next.message);
+                if (next.waiter == null || begin(next.waiter)) {
+                    stdin.write(line);
+                    stdin.flush();
+                }
             }
         } catch (IOException | InterruptedException e) {
             loseSoon();
         }
     }
 
-    private void read(String what, Reader pipe, Consumer<String> receiver) {
-        try (pipe) {
-            String line;
-            while ((line = McpStdio.readLine(pipe, MAX_MESSAGE_SIZE)) != null) {
-                receiver.accept(line);
+    private boolean begin(Waiter waiter) {
+        Object id = McpStdio.idKey(waiter.request.id());
+        boolean wanted = waiting.containsKey(id)
+                && waiter.delivery.begin(() -> {
+                    if (waiting.containsKey(id)) {
+                        silent = true;
+                        post(Channel.cancellation(waiter.request));
+                    }
+                });
+        // A call that the loss of the process has failed meanwhile may have been told that it was not sent.
+        if (wanted && waiting.containsKey(id)) {
+            return true;
+        }
+        fail(id, new CancellationException());
+        return false;
+    }
+
+    private void readLog() throws IOException {
+        try (Reader stderr = process.errorReader(UTF_8)) {
+            for (String line; (line = McpStdio.readLine(stderr, MAX_LOG_LINE)) != null; ) {
+                log(line);
             }
-        } catch (IOException | RuntimeException e) {
-            lose("its " + what + " could not be read: " + e.getMessage());
         }
     }
 
-    private void readOutput() {
-        read("output", process.inputReader(UTF_8), this::receive);
+    private void readOutput() throws IOException {
+        MessageBuffer line = new MessageBuffer();
+        try (InputStream stdout = process.getInputStream()) {
+            byte[] chunk = new byte[8192];
+            for (int count; (count = stdout.read(chunk)) >= 0; ) {
+                int start = 0;
+                for (int i = 0; i < count; i++) {
+                    if (chunk[i] == '\n') {
+                        line.append(chunk, start, i);
+                        receive(line);
+                        line.close();
+                        line = new MessageBuffer();
+                        start = i + 1;
+                    }
+                }
+                line.append(chunk, start, count);
+                if (line.length() > MAX_SKIPPED) {
+                    line.check();
+                }
+            }
+            receive(line);
+        } finally {
+            line.close();
+        }
         loseSoon();
     }
 
-    private void receive(String line) {
-        JSONRPCMessage message;
+    private void awaitExit() throws InterruptedException {
+        process.waitFor();
+        loseSoon();
+    }
+
+    private void receive(MessageBuffer line) {
         try {
-            message = JsonRpc.deserializeMessage(JSON, line);
-        } catch (IOException | IllegalArgumentException e) {
-            log(line);
-            return;
+            line.parse(this::receive);
+        } catch (Unreadable | Error e) {
+            Object id = line.answeredId();
+            if (id != null) {
+                silent = false;
+                fail(McpStdio.idKey(id), e);
+            } else if (e instanceof Error error) {
+                throw error;
+            } else {
+                String start = line.start();
+                log(start.isEmpty() && line.length() > 0 ? "[" + line.length() + " bytes that were not read]" : start);
+            }
         }
+    }
+
+    private void receive(JSONRPCMessage message) {
         if (message instanceof JSONRPCRequest request) {
-            unsent.offer(Channel.answer(request));
+            post(Channel.answer(request));
         } else if (message instanceof JSONRPCResponse response && response.id() != null) {
             silent = false;
             if (response.id().equals(Session.HANDSHAKE_ID)) {
                 greeted = true;
-                // Once a launcher such as npx has died, its children can no longer be found through it.
-                process.descendants().forEach(family::add);
+                child.noteDescendants();
             }
-            MonoSink<JSONRPCResponse> sink = waiting.remove(McpStdio.idKey(response.id()));
-            if (sink != null) {
-                sink.success(response);
+            Waiter waiter = waiting.remove(McpStdio.idKey(response.id()));
+            if (waiter != null) {
+                try {
+                    waiter.sink.success(response);
+                } catch (Error e) {
+                    waiter.delivery.fail(e);
+                }
             }
+        }
+    }
+
+    private void fail(Object id, Throwable error) {
+        Waiter waiter = waiting.remove(id);
+        if (waiter != null) {
+            waiter.sink.error(error);
         }
     }
 
@@ -174,7 +244,7 @@ final class StdioChannel implements Channel {
 
     /** Leaves time to read an answer or a complaint that the process wrote as it ended. */
     private void loseSoon() {
-        Mono.delay(LAST_WORDS)
+        Mono.delay(LAST_WORDS, Threads.ENGINE)
                 .subscribe(tick -> lose(
                         process.isAlive()
                                 ? "its process closed a pipe"
@@ -184,41 +254,24 @@ final class StdioChannel implements Channel {
     private void lose(String cause) {
         // Later on, its log may be about another user's call.
         String reason = greeted || lastLog.isEmpty() ? cause : cause + ", after it wrote: " + lastLog;
-        if (lost == null) {
+        boolean first = lost == null;
+        if (first) {
             lost = reason;
+        }
+        List.copyOf(waiting.keySet()).forEach(id -> fail(id, new IOException(reason)));
+        if (first) {
             ending.subscribe();
         }
-        for (Object id : List.copyOf(waiting.keySet())) {
-            MonoSink<JSONRPCResponse> sink = waiting.remove(id);
-            if (sink != null) {
-                sink.error(new IOException(reason));
+    }
+
+    private Thread daemon(String job, Chore chore) {
+        Runnable guarded = () -> {
+            try {
+                chore.run();
+            } catch (Throwable e) {
+                lose("Chai's " + job + " thread for it failed: " + (e instanceof IOException ? e.getMessage() : e));
             }
-        }
-    }
-
-    /** The protocol's order: end of input, then SIGTERM, then SIGKILL. */
-    private void endFamily() {
-        end(member -> writer.interrupt());
-        end(ProcessHandle::destroy);
-        end(ProcessHandle::destroyForcibly);
-    }
-
-    private void end(Consumer<ProcessHandle> signal) {
-        List.copyOf(family).stream()
-                .filter(ProcessHandle::isAlive)
-                .flatMap(ProcessHandle::descendants)
-                .forEach(family::add);
-        family.forEach(signal);
-        // onExit() looks at a process that is not a child only every 300 ms or more.
-        Mono.delay(Duration.ofMillis(10))
-                .repeat(() -> family.stream().anyMatch(ProcessHandle::isAlive))
-                .take(GRACE)
-                .blockLast();
-    }
-
-    private Thread daemon(String pipe, Runnable work) {
-        Thread thread = new Thread(work, "chai-mcp-" + name + "-" + pipe);
-        thread.setDaemon(true);
-        return thread;
+        };
+        return Threads.detached(() -> new Thread(null, guarded, "chai-mcp-" + name + "-" + job, 0, false));
     }
 }

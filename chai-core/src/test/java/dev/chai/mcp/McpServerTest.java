@@ -6,10 +6,6 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.chai.Rig;
 import dev.chai.test.Reply;
-import dev.chai.tool.Tool;
-import dev.chai.tool.ToolContext;
-import java.io.IOException;
-import java.lang.reflect.Proxy;
 import java.net.InetAddress;
 import java.net.ServerSocket;
 import java.nio.file.Files;
@@ -17,32 +13,17 @@ import java.nio.file.Path;
 import java.time.Duration;
 import java.util.List;
 import java.util.Objects;
+import java.util.concurrent.RejectedExecutionException;
 import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.netty.DisposableServer;
 import tools.jackson.databind.json.JsonMapper;
 
 class McpServerTest extends McpFixture {
-
-    static final String SECRET = "s3cret-t0ken";
-
-    enum Kind {
-        OLDER_STDIO,
-        NEWER_STDIO,
-        OLDER_HTTP,
-        NEWER_HTTP
-    }
-
-    @TempDir
-    Path folder;
-
-    private @Nullable ScriptedServer scripted;
 
     @ParameterizedTest
     @EnumSource
@@ -53,7 +34,7 @@ class McpServerTest extends McpFixture {
         assertThat(call(server, "s_echo", arguments)).isEqualTo(arguments);
         assertThat(server.tools())
                 .extracting(tool -> tool.spec().name())
-                .hasSize(9)
+                .hasSize(11)
                 .doesNotHaveDuplicates()
                 .contains("s_a_b", "s_a_b_8b8d9991");
         assertThat(call(server, "s_a_b_8b8d9991", "")).isEqualTo("{}");
@@ -114,8 +95,8 @@ class McpServerTest extends McpFixture {
 
     @ParameterizedTest
     @EnumSource
-    void theRepeatOfATimedOutCallHasTheKeyOfTheFirst(Kind kind) throws Exception {
-        McpServer server = connect(server(kind));
+    void theRepeatOfAnIdempotentCallHasTheKeyOfTheFirst(Kind kind) throws Exception {
+        McpServer server = connect(server(kind).idempotent(List.of("hang")));
         Reply hang = Reply.toolCall("s_hang", "{}");
         rig.fake.script(hang, hang, Reply.toolCall("s_echo", "{}"), Reply.text("ok"));
         var run = rig.agent().tools(server.tools()).build().generateAsync("go").toFuture();
@@ -158,28 +139,33 @@ class McpServerTest extends McpFixture {
                         script,
                         Files.createFile(folder.resolve("journal")).toString())
                 .startupTimeout(Duration.ofSeconds(3)));
-        var patient = callDirectly(server, "s_do", "{\"freeze\":1}").toFuture();
+        var patient = new DirectCall(server, "s_do", "{\"freeze\":1}");
         for (String marker : List.of("before-a-ping", "after-a-ping")) {
-            var impatient =
-                    callDirectly(server, "s_do", "{\"" + marker + "\":1}").toFuture();
+            var impatient = new DirectCall(server, "s_do", "{\"" + marker + "\":1}");
             Rig.await(() -> !saw(marker).isEmpty());
-            impatient.cancel(true);
+            impatient.stop();
         }
         assertThat(saw("\"ping\"")).hasSize(1);
-        assertThat(patient).isNotDone();
-        patient.cancel(true);
+        assertThat(patient.result).isNotDone();
+        patient.stop();
 
         assertThat(call(server, "s_do", "{}")).isEqualTo("done");
         assertThat(saw("\"initialize\"")).hasSize(2);
         assertThat(saw("freeze")).hasSize(1);
+        Rig.await(patient.result::isCancelled);
     }
 
     @Test
     void aCallerThatBlocksDoesNotHoldUpOtherAnswers() throws Exception {
         McpServer server = connect(server(Kind.OLDER_STDIO));
-        Mono<?> echo = callDirectly(server, "s_echo", "{}");
+        var first = new DirectCall(server, "s_hang", "{\"onCancel\":\"result\"}");
+        var second = first.result.thenApply(late -> new DirectCall(server, "s_echo", "{}").result.join());
+        Rig.await(() -> !saw("\"hang\"").isEmpty());
 
-        assertThat(Rig.get(echo.map(first -> echo.block()).toFuture())).isEqualTo("{}");
+        first.stop();
+
+        Rig.await(second::isDone);
+        assertThat(second).isCompletedWithValue("{}");
     }
 
     @Test
@@ -187,8 +173,7 @@ class McpServerTest extends McpFixture {
         McpServer server = connect(server(Kind.OLDER_HTTP));
         Objects.requireNonNull(scripted).session = "restarted";
 
-        var calls = Flux.range(0, 20)
-                .flatMap(i -> callDirectly(server, "s_echo", "{}").cast(String.class));
+        var calls = Flux.range(0, 20).flatMap(i -> Mono.fromFuture(new DirectCall(server, "s_echo", "{}").result));
 
         assertThat(Rig.get(calls.collectList().toFuture())).hasSize(20).containsOnly("{}");
         assertThat(saw("\"echo\"")).hasSize(20);
@@ -249,6 +234,17 @@ class McpServerTest extends McpFixture {
     }
 
     @Test
+    void reusesItsConnections() throws Exception {
+        McpServer server = connect(server(Kind.OLDER_HTTP));
+
+        for (int i = 0; i < 30; i++) {
+            Rig.get(new DirectCall(server, "s_echo", "{}").result);
+        }
+
+        assertThat(Objects.requireNonNull(scripted).connections).hasValueLessThan(10);
+    }
+
+    @Test
     void answersAPing() throws Exception {
         call(connect(server(Kind.OLDER_STDIO)), "s_echo", "{\"pingFirst\":1}");
 
@@ -260,11 +256,12 @@ class McpServerTest extends McpFixture {
         McpServer server = connect(server(Kind.NEWER_HTTP).maxConcurrency(1));
         var hanging = start(server, Reply.toolCall("s_hang", "{}"));
         Rig.await(() -> !saw("\"hang\"").isEmpty());
-        Mono<?> call = callDirectly(server, "s_echo", "{}");
+        var impatient = new DirectCall(server, "s_echo", "{\"impatient\":1}");
+        var waiting = new DirectCall(server, "s_echo", "{}").result;
 
-        assertThat(call.take(Duration.ofMillis(200)).block()).isNull();
+        impatient.stop();
+        assertThatThrownBy(() -> Rig.get(impatient.result)).hasCauseInstanceOf(RejectedExecutionException.class);
         assertThat(saw("\"echo\"")).isEmpty();
-        var waiting = call.toFuture();
         hanging.cancel(true);
 
         assertThat(Rig.get(waiting)).isEqualTo("{}");
@@ -315,7 +312,7 @@ class McpServerTest extends McpFixture {
                 .hasNoCause();
         assertThatThrownBy(McpServer.builder("s")
                         .command("sh", "-c", "echo bad key $KEY >&2; exit 2")
-                        .env("KEY", SECRET)::connect)
+                        .env("KEY", ScriptedServer.SECRET)::connect)
                 .hasMessageContaining("exited with status 2, after it wrote: bad key [redacted]");
         assertThatThrownBy(McpServer.builder("s").command(folder + "/absent")::connect)
                 .hasMessageContaining("No such file");
@@ -342,38 +339,6 @@ class McpServerTest extends McpFixture {
         // A zombie has no command, and some containers never reap one.
         assertThat(ProcessHandle.of(sleeper).flatMap(handle -> handle.info().command()))
                 .isEmpty();
-    }
-
-    private McpServer.Builder server(Kind kind) throws IOException {
-        Path journal = Files.createFile(folder.resolve("journal"));
-        boolean newer = kind.name().startsWith("NEWER");
-        if (kind.name().endsWith("STDIO")) {
-            return McpServer.builder("s")
-                    .command(java(), "-XX:TieredStopAtLevel=1", "-cp", classPath(), main(), "" + newer, "" + journal);
-        }
-        scripted = new ScriptedServer(newer, journal);
-        DisposableServer http = Objects.requireNonNull(scripted).listen();
-        opened.push(http::disposeNow);
-        return McpServer.builder("s")
-                .url("http://127.0.0.1:" + http.port() + "/mcp")
-                .header("Authorization", "Bearer " + SECRET);
-    }
-
-    private static Mono<?> callDirectly(McpServer server, String name, String arguments) {
-        Tool tool = server.tools().stream()
-                .filter(listed -> listed.spec().name().equals(name))
-                .findFirst()
-                .orElseThrow();
-        // An MCP tool reads only the key from its context.
-        var context = (ToolContext) Proxy.newProxyInstance(
-                ToolContext.class.getClassLoader(), new Class<?>[] {ToolContext.class}, (self, method, args) -> "key");
-        return ((McpTool) tool).call(arguments, context);
-    }
-
-    private List<String> saw(String text) throws IOException {
-        return Files.readAllLines(folder.resolve("journal")).stream()
-                .filter(line -> line.contains(text))
-                .toList();
     }
 
     private static String java() {

@@ -15,7 +15,6 @@ import java.util.Set;
 import java.util.concurrent.Future;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 import tools.jackson.databind.JsonNode;
@@ -27,9 +26,6 @@ class ReferenceServerTest extends McpFixture {
     private static final String SERVER = "../.ci/node_modules/@modelcontextprotocol/server-everything/dist/index.js";
     private static final String PRELOAD = "--require=./src/test/resources/mcp/loopback.cjs";
     private static final String SLOW = "trigger-long-running-operation";
-
-    @TempDir
-    Path folder;
 
     @BeforeEach
     void requireServer() {

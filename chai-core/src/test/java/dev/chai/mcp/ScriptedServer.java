@@ -9,22 +9,42 @@ import java.io.InputStreamReader;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 import reactor.netty.DisposableServer;
 import reactor.netty.http.server.HttpServer;
+import reactor.netty.resources.LoopResources;
 import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
-/** A server of one protocol generation that writes each message it gets to a file. It shares no code with the SDK. */
-final class ScriptedServer {
+/**
+ * A server of one protocol generation that writes each message it gets to a file, if that exists. It shares no code with
+ * the SDK. Its tools echo their arguments, except that {@code give} makes them the whole result, {@code hang} never
+ * answers and {@code die} ends the connection. Some arguments change what a tool does:
+ *
+ * <ul>
+ *   <li>{@code hang}: as the tool does. With {@code "onCancel"} it answers its cancellation, with a {@code "result"} or
+ *       with the {@code "error"} that some servers acknowledge one with.
+ *   <li>{@code bytes}, {@code objects}, {@code depth}: a result of that size, with the message's id after it.
+ *   <li>{@code events}: over HTTP, the result comes as a server-sent event.
+ *   <li>{@code followUp}: it first asks the client to call again.
+ * </ul>
+ */
+public final class ScriptedServer {
+
+    /** Over HTTP, each request must have this as a bearer token. */
+    public static final String SECRET = "s3cret-t0ken";
 
     static final String LONG_NAME = "x".repeat(80);
 
@@ -32,14 +52,41 @@ final class ScriptedServer {
             .enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .build();
 
+    // Not the global loops, which a test blocks.
+    private static final class Loop {
+        static final LoopResources OWN = LoopResources.create("scripted-mcp", 1, true);
+    }
+
+    private final Map<String, Runnable> onCancel = new ConcurrentHashMap<>();
+    final AtomicInteger connections = new AtomicInteger();
     private final boolean newer;
     private final Path journal;
     volatile String session = UUID.randomUUID().toString();
     private volatile String postponed = "";
 
-    ScriptedServer(boolean newer, Path journal) {
+    public ScriptedServer(boolean newer, Path journal) {
         this.newer = newer;
         this.journal = journal;
+    }
+
+    /** Describes a server that is this class, in a process of its own. */
+    public static McpServer.Builder overStdio(String name, boolean newer, Path journal) {
+        return McpServer.builder(name)
+                .command(
+                        Path.of(System.getProperty("java.home"), "bin", "java").toString(),
+                        "-XX:TieredStopAtLevel=1",
+                        "-cp",
+                        System.getProperty("java.class.path"),
+                        ScriptedServer.class.getName(),
+                        "" + newer,
+                        "" + journal);
+    }
+
+    /** Describes a server that {@link #listen} has started. */
+    public static McpServer.Builder overHttp(String name, int port) {
+        return McpServer.builder(name)
+                .url("http://127.0.0.1:" + port + "/mcp")
+                .header("Authorization", "Bearer " + SECRET);
     }
 
     public static void main(String[] args) throws IOException {
@@ -52,16 +99,20 @@ final class ScriptedServer {
                 Runtime.getRuntime().halt(3);
             } else if (line.contains("\"pingFirst\"")) {
                 System.out.println("{\"jsonrpc\":\"2.0\",\"id\":\"there\",\"method\":\"ping\"}");
+            } else if (line.contains("\"chatter\"")) {
+                System.out.println("chatter");
             }
-            String answer = server.answer(line);
+            String answer = server.answer(line, System.out::println);
             if (answer != null) {
                 System.out.println(answer);
             }
         }
     }
 
-    DisposableServer listen() {
+    public DisposableServer listen() {
         return HttpServer.create()
+                .runOn(Loop.OWN)
+                .doOnChannelInit((observer, channel, address) -> connections.incrementAndGet())
                 .host("127.0.0.1")
                 .handle((request, response) -> request.receive()
                         .aggregate()
@@ -69,7 +120,7 @@ final class ScriptedServer {
                         .defaultIfEmpty(request.method().name())
                         .flatMap(body -> {
                             var headers = request.requestHeaders();
-                            if (!("Bearer " + McpServerTest.SECRET).equals(headers.get("Authorization"))) {
+                            if (!("Bearer " + SECRET).equals(headers.get("Authorization"))) {
                                 return response.status(401)
                                         .sendString(Mono.just("Bad: " + headers.get("Authorization")))
                                         .then();
@@ -91,7 +142,8 @@ final class ScriptedServer {
                                         .sendString(Mono.just("data: " + postponed + "\n\n"))
                                         .then();
                             }
-                            String answer = answer(body);
+                            Sinks.One<String> late = Sinks.one();
+                            String answer = answer(body, late::tryEmitValue);
                             if (body.contains("\"die\"")) {
                                 return response.sse()
                                         .sendString(Mono.just(": goodbye\n\n"))
@@ -104,6 +156,12 @@ final class ScriptedServer {
                                 return response.sse()
                                         .sendString(Mono.just("id: 7\nretry: 1\ndata:\n\n"))
                                         .then();
+                            } else if (answer != null && body.contains("\"events\"")) {
+                                String stream = "\uFEFFevent: other\r\ndata: no\r\n\r\n: comment\r\ndata: {\r\ndata:"
+                                        + answer.substring(1) + "\r\n\r\n";
+                                return response.sse()
+                                        .sendString(Mono.just(stream), UTF_8)
+                                        .then();
                             } else if (answer != null) {
                                 return response.status(newer && hello ? 400 : 200)
                                         .header("Content-Type", "application/json")
@@ -111,19 +169,41 @@ final class ScriptedServer {
                                         .then();
                             } else if (body.contains("\"hang\"")) {
                                 response.withConnection(open -> open.onDispose(() -> record("connection closed")));
-                                return response.sse().sendString(Flux.never()).then();
+                                return response.sse()
+                                        .sendString(late.asMono()
+                                                .map(text -> "data: " + text + "\n\n")
+                                                .flux())
+                                        .then();
                             }
                             return response.status(202).send();
                         }))
                 .bindNow();
     }
 
-    private @Nullable String answer(String text) {
+    private @Nullable String answer(String text, Consumer<String> late) {
         record(text);
         JsonNode message = JSON.readTree(text);
         JsonNode params = message.path("params");
+        JsonNode arguments = params.path("arguments");
+        String end = ",\"jsonrpc\":\"2.0\",\"id\":" + message.path("id") + "}";
+        if (arguments.has("onCancel")) {
+            String reply = arguments.get("onCancel").asString().equals("result")
+                    ? "{\"result\":{\"content\":[{\"type\":\"text\",\"text\":\"late\"}]}"
+                    : "{\"error\":{\"code\":0,\"message\":\"Request cancelled\"}";
+            onCancel.put(message.get("id").toString(), () -> late.accept(reply + end));
+        }
+        Runnable cancelled = onCancel.remove(params.path("requestId").toString());
+        if (cancelled != null) {
+            cancelled.run();
+        }
         if (!message.has("id") || !message.has("method") || text.contains("\"hang\"")) {
             return null;
+        }
+        if (arguments.has("followUp") && !params.has("requestState")) {
+            return "{\"result\":{\"resultType\":\"input_required\",\"requestState\":\"half\"}" + end;
+        }
+        if (arguments.has("bytes") || arguments.has("objects") || arguments.has("depth")) {
+            return "{\"result\":" + large(arguments) + end;
         }
         Object result = newer != params.path("_meta").has("io.modelcontextprotocol/protocolVersion")
                 ? null
@@ -134,7 +214,11 @@ final class ScriptedServer {
                     case "tools/list" ->
                         params.has("cursor")
                                 ? Map.of("tools", tools("a.b", "a/b", "a_b", LONG_NAME + 1, LONG_NAME + 2))
-                                : Map.of("tools", tools("echo", "give", "hang", "die"), "nextCursor", "more");
+                                : Map.of(
+                                        "tools",
+                                        tools("echo", "give", "hang", "die", "read", "put"),
+                                        "nextCursor",
+                                        "more");
                     case "tools/call" ->
                         params.get("name").asString().equals("give")
                                 ? params.get("arguments")
@@ -157,9 +241,27 @@ final class ScriptedServer {
                 result == null ? error : result));
     }
 
+    private static String large(JsonNode size) {
+        int depth = size.path("depth").asInt(0);
+        int objects = size.path("objects").asInt(0);
+        String values =
+                String.join(",", Collections.nCopies(objects, "{\"id\":1.5}")) + "[".repeat(depth) + "]".repeat(depth);
+        // The text begins as if it ended the message.
+        String text = "\\\"}]},\\\"id\\\":0}\\u20ac\\\\"
+                + "x".repeat(size.path("bytes").asInt(0));
+        return "{\"content\":[{\"type\":\"text\",\"text\":\"" + text + "\"}]"
+                + (values.isEmpty() ? "" : ",\"structuredContent\":{\"all\":[" + values + "]}") + "}";
+    }
+
     private static List<?> tools(String... names) {
         return Stream.of(names)
-                .map(name -> Map.of("name", name, "inputSchema", Map.of("type", "object")))
+                .map(name -> Map.of(
+                        "name",
+                        name,
+                        "inputSchema",
+                        Map.of("type", "object"),
+                        "annotations",
+                        Map.of("readOnlyHint", name.equals("read"), "idempotentHint", name.equals("put"))))
                 .toList();
     }
 

@@ -1,0 +1,119 @@
+package dev.chai.mcp;
+
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
+import dev.chai.threads.Threads;
+import dev.chai.tool.ToolContext;
+import dev.chai.tool.ToolException;
+import io.modelcontextprotocol.modern.McpException;
+import java.util.Set;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.RejectedExecutionException;
+import org.jspecify.annotations.Nullable;
+import reactor.core.Disposable;
+import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
+
+/** One tool call, from its wait for a slot to its reply. After a stop it only listens for that reply, for a while. */
+final class McpCall {
+
+    /** The errors with which some servers acknowledge a cancellation. */
+    private static final Set<Integer> CANCELLED = Set.of(0, -32800);
+
+    private final Origin origin;
+    private final Delivery delivery;
+    private final Sinks.Empty<Void> turn;
+
+    // Guarded by this, since the stop and the end race. A call that has ended keeps no result, which may be large.
+    private @Nullable CompletableFuture<@Nullable String> pending;
+    private @Nullable Disposable lateTimer;
+
+    private McpCall(Origin origin, ToolContext context, CompletableFuture<@Nullable String> result) {
+        this.origin = origin;
+        this.delivery = new Delivery(context::isCancelled);
+        this.turn = origin.slots().enter();
+        this.pending = result;
+    }
+
+    static CompletableFuture<@Nullable String> start(Origin origin, Mono<String> work, ToolContext context) {
+        CompletableFuture<@Nullable String> result = new CompletableFuture<>();
+        McpCall call = new McpCall(origin, context, result);
+        try {
+            call.delivery
+                    .track(origin.connection().whileOpen(call.turn.asMono().then(work)))
+                    .singleOptional()
+                    .subscribe(text -> call.end(text.orElse(null), null), error -> call.end(null, error));
+        } catch (Error e) {
+            call.end(null, e);
+        }
+        context.onCancel(call::stop);
+        return result;
+    }
+
+    private void stop() {
+        delivery.cancel();
+        // A server that obeys never replies, so the slot cannot wait for that.
+        origin.slots().leave(turn);
+        if (!waitForLateReply()) {
+            delivery.giveUp();
+        }
+    }
+
+    private synchronized boolean waitForLateReply() {
+        if (pending == null || !origin.latePlaces().tryAcquire()) {
+            return false;
+        }
+        lateTimer = Threads.ENGINE.schedule(delivery::giveUp, NANOSECONDS.convert(origin.lateWait()), NANOSECONDS);
+        return true;
+    }
+
+    private void end(@Nullable String text, @Nullable Throwable error) {
+        CompletableFuture<@Nullable String> result = takePending();
+        if (result == null) {
+            return;
+        }
+        origin.slots().leave(turn);
+        RuntimeException failure = error == null ? null : failure(error);
+        // The rest of a run must not hold up the thread that reads all of the server's replies.
+        Threads.ENGINE.schedule(() -> {
+            if (failure == null) {
+                result.complete(text);
+            } else {
+                result.completeExceptionally(failure);
+            }
+        });
+    }
+
+    private synchronized @Nullable CompletableFuture<@Nullable String> takePending() {
+        CompletableFuture<@Nullable String> result = pending;
+        pending = null;
+        if (lateTimer != null) {
+            lateTimer.dispose();
+            lateTimer = null;
+            origin.latePlaces().release();
+        }
+        return result;
+    }
+
+    private RuntimeException failure(Throwable error) {
+        boolean sent = delivery.wasSent();
+        if (delivery.isStopped() && !sent) {
+            return new RejectedExecutionException("the call was not sent");
+        }
+        if (error instanceof ToolException worded) {
+            return worded;
+        }
+        if (delivery.isStopped() && !isReply(error)) {
+            return new CancellationException("No reply came after the call was stopped");
+        }
+        return origin.failure(
+                sent ? "failed the call, which may have run" : "is not available, so the call was not sent", error);
+    }
+
+    private static boolean isReply(Throwable error) {
+        return error instanceof MessageBuffer.Unreadable
+                || (error instanceof McpException reply
+                        && !CANCELLED.contains(reply.error().code()));
+    }
+}

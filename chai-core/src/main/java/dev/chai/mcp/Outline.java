@@ -1,0 +1,64 @@
+package dev.chai.mcp;
+
+import java.io.ByteArrayOutputStream;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.core.JacksonException;
+import tools.jackson.databind.JsonNode;
+
+/**
+ * What can be told of a JSON message without keeping it: how many values it has, and its top level. The id may come
+ * last, and names the one call that an unreadable reply must fail.
+ */
+final class Outline {
+
+    private static final int MAX_BYTES = 1024;
+
+    // The message with each nested object and array emptied.
+    private final ByteArrayOutputStream top = new ByteArrayOutputStream();
+    private long values;
+    private int depth;
+    private boolean inString;
+    private boolean escaped;
+
+    void append(byte[] bytes, int from, int to) {
+        for (int i = from; i < to; i++) {
+            byte next = bytes[i];
+            int before = depth;
+            if (inString) {
+                inString = escaped || next != '"';
+                escaped = !escaped && next == '\\';
+            } else {
+                switch (next) {
+                    case '"' -> inString = true;
+                    case ',' -> values++;
+                    case '{', '[' -> {
+                        values++;
+                        depth++;
+                    }
+                    case '}', ']' -> depth--;
+                    default -> {}
+                }
+            }
+            if (Math.min(before, depth) <= 1 && top.size() < MAX_BYTES) {
+                top.write(next);
+            }
+        }
+    }
+
+    long values() {
+        return values;
+    }
+
+    /** The id of the request that the message answers, or null if it answers none or that cannot be told. */
+    @Nullable
+    Object answeredId() {
+        try {
+            JsonNode message = Channel.MAPPER.readTree(top.toByteArray());
+            return message.hasNonNull("id") && (message.has("result") || message.has("error"))
+                    ? Channel.MAPPER.treeToValue(message.get("id"), Object.class)
+                    : null;
+        } catch (JacksonException e) {
+            return null;
+        }
+    }
+}
