@@ -18,9 +18,12 @@ import org.springframework.boot.context.properties.bind.DefaultValue;
  * @param tools The only tools to offer, by the server's names. Unset, all are offered.
  * @param excludeTools Tools to leave out, by the server's names.
  * @param requiresApproval Tools that pause for a person's decision, by the server's names, or "*" for all.
+ * @param idempotent Tools whose calls may be sent again after a timeout, by the server's names, or "*" for all. Those
+ *     that the server marks as read-only or idempotent need not be listed.
  * @param timeout Limit on each call, in place of the agent's tool timeout.
  * @param maxConcurrency Most calls in flight at once, over all of the server's tools.
- * @param startupTimeout Limit on connecting and listing the tools, on a ping, and on each reconnection.
+ * @param startupTimeout Limit on connecting and listing the tools, on a ping, on each reconnection, and on the wait for
+ *     a stopped call's late reply.
  */
 @ConfigurationPropertiesSource
 record McpServerProperties(
@@ -32,6 +35,7 @@ record McpServerProperties(
         @Nullable List<String> tools,
         @DefaultValue List<String> excludeTools,
         @DefaultValue List<String> requiresApproval,
+        @DefaultValue List<String> idempotent,
         @Nullable Duration timeout,
         @Nullable Integer maxConcurrency,
         @Nullable Duration startupTimeout) {

@@ -57,7 +57,8 @@ final class McpServers implements AutoCloseable {
     private static McpServer.Builder builder(String name, McpServerProperties properties) {
         McpServer.Builder builder = McpServer.builder(name)
                 .excludeTools(properties.excludeTools())
-                .requiresApproval(properties.requiresApproval());
+                .requiresApproval(properties.requiresApproval())
+                .idempotent(properties.idempotent());
         Assert.isTrue(properties.url() == null || properties.args().isEmpty(), "args go with command, not with url");
         String[] args =
                 properties.args().stream().map(arg -> resolved("args", arg)).toArray(String[]::new);

@@ -49,10 +49,20 @@ class McpConfigurationTest extends ContextTest {
                 });
     }
 
+    @Test
+    void marksTheListedToolsAsIdempotent() {
+        servers("a: {%s, idempotent: who}, b: {%s, idempotent: '*'}".formatted(SHELL, SHELL))
+                .run(context -> assertThat(context.getBean(McpServers.class).tools())
+                        .filteredOn(tool -> tool.policy().idempotent())
+                        .extracting(tool -> tool.spec().name())
+                        .containsExactly("a_who", "b_drop", "b_who"));
+    }
+
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             SHELL, requires-approval: [dorp]       | chai.mcp.servers.a.requires-approval names "dorp"
             SHELL, requires-approval: [drop]       | chai.store.type
+            SHELL, idempotent: [hwo]               | chai.mcp.servers.a.idempotent names "hwo"
             SHELL, tools: [hwo]                    | the server's tools are [drop, who]
             SHELL, timeout: 0                      | chai.mcp.servers.a.timeout must be more than zero
             SHELL, aproval: drop                   | chai.mcp.servers.a.aproval is not a property
