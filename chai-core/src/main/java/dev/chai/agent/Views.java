@@ -4,9 +4,11 @@ import dev.chai.model.FailureReason;
 import dev.chai.threads.Threads;
 import dev.chai.tool.CallerContext;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.BooleanSupplier;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -80,18 +82,26 @@ final class Views {
     }
 
     static Flux<RunEvent> events(Launch launch) {
-        // The mailbox sends only what has been requested.
-        return Flux.create(
-                sink -> {
-                    Subscriber subscriber = new Subscriber(
-                            event -> send(event, sink),
-                            () -> !sink.isCancelled() && sink.requestedFromDownstream() > 0);
-                    sink.onRequest(demand -> subscriber.drain());
-                    Startable run = subscriber.create(launch, sink.contextView(), true);
-                    sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
-                    run.start();
-                },
-                FluxSink.OverflowStrategy.IGNORE);
+        return Flux.defer(() -> {
+            AtomicReference<@Nullable Startable> started = new AtomicReference<>();
+            // The mailbox sends only what has been requested.
+            Flux<RunEvent> events = Flux.create(
+                    sink -> {
+                        Subscriber subscriber = new Subscriber(
+                                event -> send(event, sink),
+                                () -> !sink.isCancelled() && sink.requestedFromDownstream() > 0);
+                        sink.onRequest(demand -> subscriber.drain());
+                        Startable run = subscriber.create(launch, sink.contextView(), true);
+                        started.set(run);
+                        sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
+                        run.start();
+                    },
+                    FluxSink.OverflowStrategy.IGNORE);
+            return FatalErrors.after(events, error -> {
+                log.warn("A run's subscriber failed", error);
+                Optional.ofNullable(started.get()).ifPresent(run -> run.stop(error));
+            });
+        });
     }
 
     private static void send(RunEvent event, FluxSink<RunEvent> sink) {
@@ -109,7 +119,6 @@ final class Views {
         private final RunListener sink;
         private final BooleanSupplier demand;
         private volatile Context caller = Context.empty();
-        private volatile @Nullable Startable run;
 
         Subscriber(RunListener sink, BooleanSupplier demand) {
             super(Threads.SUBSCRIBERS);
@@ -118,7 +127,7 @@ final class Views {
         }
 
         Startable create(Launch launch, ContextView context, boolean live) {
-            Startable created = launch.create(Caller.capture(context, live, captured -> {
+            return launch.create(Caller.capture(context, live, captured -> {
                 caller = captured;
                 return event -> {
                     if (live || event instanceof RunEvent.Terminal) {
@@ -126,8 +135,6 @@ final class Views {
                     }
                 };
             }));
-            run = created;
-            return created;
         }
 
         @Override
@@ -148,12 +155,7 @@ final class Views {
                     sink.onEvent(event);
                 }
             } catch (Throwable e) {
-                // Reactor lets only fatal errors come back here.
                 log.warn("A subscriber failed on {} of run {}", event.type(), event.runId(), e);
-                Startable own = run;
-                if (own != null) {
-                    own.stop(e);
-                }
             }
         }
 

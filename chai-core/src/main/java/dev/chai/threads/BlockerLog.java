@@ -23,7 +23,7 @@ final class BlockerLog {
     static void report(Thread thread, String task, long millis) {
         Threads.IO.schedule(() -> {
             StackTraceElement[] stack = thread.getStackTrace();
-            if (isNew(31 * task.hashCode() + Arrays.hashCode(stack))) {
+            if (isNew(Arrays.hashCode(stack))) {
                 Exception where = new Exception("It is here");
                 where.setStackTrace(stack);
                 log.warn(

@@ -13,6 +13,8 @@ import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
+import dev.chai.trace.InMemoryTraceRepository;
+import dev.chai.trace.TraceRecorder;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
@@ -81,6 +83,37 @@ class GuardrailTest {
                 .containsEntry("stage", "input")
                 .containsEntry("verdict", "rewrite")
                 .containsKey("runMs");
+    }
+
+    @Test
+    void listenersAndTracesSeeOnlyTheInputThatTheLastGuardrailPassed() {
+        rig.fake.script(Reply.text("Done."));
+        TraceRecorder traces = new TraceRecorder(new InMemoryTraceRepository(10, 1 << 20), true);
+        Agent agent = agent(
+                        Stage.INPUT, subject -> Verdict.rewrite(subject.text().replace("Use", "Try")))
+                .guardrail(Guardrail.of(
+                        "cards",
+                        Stage.INPUT,
+                        subject -> subject.text().contains("bad")
+                                ? Verdict.reject("No")
+                                : Verdict.rewrite(subject.text().replace("4111", "[card]"))))
+                .listener(traces)
+                .build();
+
+        String runId = agent.generate("Use 4111").runId();
+        AgentError rejected = failure(agent.generateAsync("Use bad 4111").toFuture());
+
+        assertThat(rig.events(RunEvent.RunStarted.class))
+                .extracting(started -> started.input().text())
+                .containsExactly("Try [card]", "");
+        assertThat(rig.events.get(0)).isInstanceOf(RunEvent.RunStarted.class);
+        assertThat(traces.find(runId).entries().get(0)).containsEntry("input", "Try [card]");
+        assertThat(List.of(
+                                rig.events,
+                                rejected.messages(),
+                                traces.find(rejected.runId()).entries())
+                        .toString())
+                .doesNotContain(" 4111");
     }
 
     @Test

@@ -8,9 +8,11 @@ import dev.chai.Rig;
 import dev.chai.View;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
+import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.Tools;
 import java.time.DayOfWeek;
 import java.time.Duration;
 import java.time.Instant;
@@ -18,6 +20,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CopyOnWriteArrayList;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import reactor.core.publisher.Mono;
@@ -134,6 +138,21 @@ class ToolCallTest {
     @Test
     void toolsRunOnTheirOwnThreads() {
         assertThat(call("thread", "{}")).startsWith("chai-tool-");
+    }
+
+    @Test
+    void anInventedNameAmongThousandsOfToolsGetsAFewNearOnes() {
+        record None() {}
+        List<Tool> tools = Stream.concat(IntStream.range(0, 2000).mapToObj(n -> "report" + n), Stream.of("lookupOrder"))
+                .map(name -> Tools.of(name, "", None.class, (none, context) -> "ok"))
+                .toList();
+        rig.fake.script(Reply.toolCall("look_up_orders"), Reply.text("Sorry."));
+
+        rig.agent().tools(tools).build().generate("Go");
+
+        assertThat(rig.results(1).get(0))
+                .contains("nearest names are [lookupOrder, ")
+                .hasSizeLessThan(200);
     }
 
     @Test
