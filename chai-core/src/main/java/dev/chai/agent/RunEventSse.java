@@ -4,8 +4,6 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.Part;
 import java.time.Duration;
 import java.util.Locale;
-import org.springframework.http.CacheControl;
-import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.codec.ServerSentEvent;
 import reactor.core.publisher.Flux;
@@ -22,47 +20,51 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public final class RunEventSse {
 
-    /** Sends no tool arguments, tool results, reasoning or error text, and a heartbeat every two seconds. */
-    public static final RunEventSse DEFAULT = new RunEventSse(false, Duration.ofSeconds(2));
+    /**
+     * Sends no tool arguments, tool results, reasoning or error text. It sends a heartbeat every two seconds, and gives
+     * up on a client that reads nothing for a minute.
+     */
+    public static final RunEventSse DEFAULT = new RunEventSse(false, Duration.ofSeconds(2), Duration.ofMinutes(1));
 
     // ASCII survives any converter's charset, and so does a surrogate pair that is split over two deltas.
     private static final JsonMapper JSON =
             JsonMapper.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build();
-    private static final ServerSentEvent<String> HEARTBEAT =
-            ServerSentEvent.<String>builder().comment("heartbeat").build();
-    private static final ServerSentEvent<String> END =
-            ServerSentEvent.<String>builder().comment("end").build();
 
     private final boolean includeContent;
     private final Duration heartbeat;
+    private final Duration stallTimeout;
 
-    private RunEventSse(boolean includeContent, Duration heartbeat) {
+    private RunEventSse(boolean includeContent, Duration heartbeat, Duration stallTimeout) {
         this.includeContent = includeContent;
         this.heartbeat = heartbeat;
+        this.stallTimeout = stallTimeout;
     }
 
     /** A copy that also sends tool arguments, tool results, reasoning and error text, for clients that may see them. */
     public RunEventSse includeContent() {
-        return new RunEventSse(true, heartbeat);
+        return new RunEventSse(true, heartbeat, stallTimeout);
     }
 
     /** A copy with another heartbeat. A servlet container notices a client's disconnect only when it writes. */
     public RunEventSse heartbeat(Duration interval) {
-        if (interval.isZero() || interval.isNegative()) {
-            throw new IllegalArgumentException("The heartbeat interval must be positive, but is " + interval);
-        }
-        return new RunEventSse(includeContent, interval);
+        return new RunEventSse(includeContent, positive("heartbeat interval", interval), stallTimeout);
+    }
+
+    /** A copy that cancels the run once its client has read nothing for this long. Each heartbeat checks it. */
+    public RunEventSse stallTimeout(Duration timeout) {
+        return new RunEventSse(includeContent, heartbeat, positive("stall timeout", timeout));
     }
 
     /** A response that ends normally after the terminal event, also that of a failure. A disconnect cancels the run. */
     public ResponseEntity<Flux<ServerSentEvent<String>>> response(Flux<RunEvent> events) {
-        // Without a type of its own, WebFlux answers "Accept: application/json" with an array. nginx buffers unless
-        // told.
-        return ResponseEntity.ok()
-                .contentType(MediaType.TEXT_EVENT_STREAM)
-                .cacheControl(CacheControl.noStore())
-                .header("X-Accel-Buffering", "no")
-                .body(encode(events));
+        return SseBody.response(encode(events), heartbeat, stallTimeout);
+    }
+
+    private static Duration positive(String name, Duration value) {
+        if (value.isZero() || value.isNegative()) {
+            throw new IllegalArgumentException("The " + name + " must be positive, but is " + value);
+        }
+        return value;
     }
 
     private Flux<ServerSentEvent<String>> encode(Flux<RunEvent> events) {
@@ -70,10 +72,7 @@ public final class RunEventSse {
                 .filter(event -> includeContent || !(event instanceof RunEvent.ReasoningDelta))
                 .map(event -> ServerSentEvent.builder(JSON.writeValueAsString(json(event)))
                         .event(event.type())
-                        .build())
-                .concatWithValues(END)
-                .mergeWith(Flux.interval(heartbeat).onBackpressureDrop().map(tick -> HEARTBEAT))
-                .takeWhile(event -> !event.equals(END));
+                        .build());
     }
 
     private ObjectNode json(RunEvent event) {
