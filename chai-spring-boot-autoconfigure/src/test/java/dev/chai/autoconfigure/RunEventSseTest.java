@@ -1,14 +1,18 @@
 package dev.chai.autoconfigure;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.concurrent.TimeUnit.SECONDS;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
+import static org.assertj.core.api.InstanceOfAssertFactories.STRING;
 
 import dev.chai.agent.Agent;
 import dev.chai.agent.RunEventSse;
 import dev.chai.test.FakeProvider;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
+import io.micrometer.observation.ObservationRegistry;
+import io.micrometer.observation.ObservationView;
 import jakarta.servlet.DispatcherType;
 import jakarta.servlet.Filter;
 import jakarta.servlet.FilterChain;
@@ -25,6 +29,8 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
+import java.util.NoSuchElementException;
+import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterAll;
@@ -34,10 +40,14 @@ import org.junit.jupiter.api.Nested;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestInstance;
 import org.junit.jupiter.api.Timeout;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.slf4j.MDC;
 import org.springframework.boot.autoconfigure.EnableAutoConfiguration;
 import org.springframework.boot.web.servlet.FilterRegistrationBean;
 import org.springframework.context.annotation.Bean;
 import org.springframework.context.annotation.Import;
+import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
 import org.springframework.http.codec.ServerSentEvent;
 import org.springframework.security.authentication.TestingAuthenticationToken;
@@ -47,10 +57,16 @@ import org.springframework.security.config.http.SessionCreationPolicy;
 import org.springframework.security.core.context.SecurityContextHolder;
 import org.springframework.security.web.SecurityFilterChain;
 import org.springframework.security.web.authentication.AnonymousAuthenticationFilter;
+import org.springframework.test.web.servlet.assertj.MockMvcTester;
+import org.springframework.web.bind.annotation.ExceptionHandler;
 import org.springframework.web.bind.annotation.GetMapping;
 import org.springframework.web.bind.annotation.RestController;
+import org.springframework.web.context.WebApplicationContext;
 import org.springframework.web.filter.OncePerRequestFilter;
+import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
+import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Schedulers;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
 
@@ -65,9 +81,11 @@ class RunEventSseTest {
     static class Application {
         final Semaphore gate = new Semaphore(0);
         private final Agent agent;
+        private final ObservationRegistry observations;
 
-        Application(Agent agent) {
+        Application(Agent agent, ObservationRegistry observations) {
             this.agent = agent;
+            this.observations = observations;
         }
 
         @GetMapping("/default")
@@ -78,6 +96,46 @@ class RunEventSseTest {
         @GetMapping("/content")
         ResponseEntity<Flux<ServerSentEvent<String>>> content() {
             return SSE.includeContent().response(agent.stream("Hello"));
+        }
+
+        @GetMapping("/wildcard")
+        ResponseEntity<?> wildcard() {
+            return stream();
+        }
+
+        @GetMapping("/later")
+        Mono<ResponseEntity<Flux<ServerSentEvent<String>>>> later() {
+            return Mono.fromSupplier(this::stream);
+        }
+
+        @GetMapping("/missing")
+        ResponseEntity<Flux<ServerSentEvent<String>>> missing() {
+            return RunEventSse.DEFAULT.response(Flux.error(new NoSuchElementException("No such run")));
+        }
+
+        @ExceptionHandler
+        ResponseEntity<String> notFound(NoSuchElementException e) {
+            return ResponseEntity.status(404).contentType(MediaType.TEXT_PLAIN).body(e.getMessage());
+        }
+
+        @GetMapping("/own")
+        ResponseEntity<Flux<ServerSentEvent<String>>> own() {
+            // MVC asks for the second event on the thread that wrote the first.
+            Flux<String> threads = Flux.create(
+                    sink -> sink.onRequest(n -> sink.next(Thread.currentThread().getName())));
+            return ResponseEntity.ok(
+                    threads.take(2).map(name -> ServerSentEvent.builder(name).build()));
+        }
+
+        @ChaiTool(description = "Says who is calling")
+        String caller() {
+            return SecurityContextHolder.getContext().getAuthentication().getName() + " " + MDC.get("tenant") + " "
+                    + root(observations.getCurrentObservation());
+        }
+
+        private static String root(ObservationView observation) {
+            ObservationView parent = observation.getContextView().getParentObservation();
+            return parent == null ? observation.getContextView().getName() : root(parent);
         }
 
         @ChaiTool(description = "Answers at once")
@@ -95,6 +153,18 @@ class RunEventSseTest {
     @EnableWebSecurity
     @Import(Application.class)
     static class Secured {
+        final Semaphore redispatches = new Semaphore(0);
+
+        @Bean
+        FilterRegistrationBean<Filter> countRedispatches() {
+            var registration = new FilterRegistrationBean<Filter>((request, response, chain) -> {
+                redispatches.release();
+                chain.doFilter(request, response);
+            });
+            registration.setDispatcherTypes(DispatcherType.ASYNC);
+            return registration;
+        }
+
         @Bean
         SecurityFilterChain chain(HttpSecurity http) {
             return http.sessionManagement(sessions -> sessions.sessionCreationPolicy(SessionCreationPolicy.STATELESS))
@@ -122,7 +192,9 @@ class RunEventSseTest {
             if ("Bearer ann".equals(request.getHeader("Authorization"))) {
                 SecurityContextHolder.getContext().setAuthentication(new TestingAuthenticationToken("ann", "", "USER"));
             }
-            chain.doFilter(request, response);
+            try (var ignored = MDC.putCloseable("tenant", "acme")) {
+                chain.doFilter(request, response);
+            }
         }
     }
 
@@ -131,6 +203,29 @@ class RunEventSseTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> SSE.heartbeat(Duration.ZERO))
                 .withMessageContaining("positive");
+    }
+
+    @Test
+    void refusesAStallTimeoutOfZero() {
+        assertThatIllegalArgumentException()
+                .isThrownBy(() -> SSE.stallTimeout(Duration.ZERO))
+                .withMessageContaining("stall timeout must be positive");
+    }
+
+    @Test
+    void beatsWhileReactorsParallelSchedulerIsFull() throws Exception {
+        Semaphore busy = new Semaphore(0);
+        CountDownLatch beats = new CountDownLatch(3);
+        for (int i = 0; i < Schedulers.DEFAULT_POOL_SIZE; i++) {
+            Schedulers.parallel().schedule(busy::acquireUninterruptibly);
+        }
+        Disposable stream = SSE.response(Flux.never()).getBody().subscribe(beat -> beats.countDown());
+        try {
+            assertThat(beats.await(30, SECONDS)).isTrue();
+        } finally {
+            stream.dispose();
+            busy.release(Schedulers.DEFAULT_POOL_SIZE);
+        }
     }
 
     @Nested
@@ -153,6 +248,36 @@ class RunEventSseTest {
             assertThat(http.send(request, HttpResponse.BodyHandlers.ofString()).statusCode())
                     .isEqualTo(403);
             assertThat(fake.requestCount()).isZero();
+        }
+
+        @Test
+        void toolsRunAsTheCaller() throws Exception {
+            fake.script(Reply.toolCall("caller"), Reply.text("Done"));
+
+            assertThat(get("/content").body()).contains("ann acme http.server.requests");
+        }
+
+        @Test
+        void filtersAddTheirHeadersAndSeeTheSecondDispatch() throws Exception {
+            Semaphore redispatches = app.context().getBean(Secured.class).redispatches;
+            redispatches.drainPermits();
+            fake.script(Reply.text("Done"));
+
+            assertThat(get("/default").headers().allValues("X-Frame-Options")).containsExactly("DENY");
+            assertThat(redispatches.availablePermits()).isPositive();
+        }
+
+        @Test
+        void theApplicationsOwnStreamsStayOnItsExecutor() throws Exception {
+            assertThat(get("/own").body()).containsPattern("data: ?task-");
+        }
+
+        @Test
+        void worksInMockMvc() throws Exception {
+            fake.script(Reply.text("Done"));
+            var mvc = MockMvcTester.from((WebApplicationContext) app.context());
+
+            assertThat(mvc.get().uri("/default")).hasStatusOk().bodyText().contains("event:run_completed");
         }
     }
 
@@ -208,6 +333,29 @@ class RunEventSseTest {
             assertThat(events.get(events.size() - 1).get("text").asString()).isEqualTo(" Thé 🍵\n\ndata: x");
         }
 
+        @ParameterizedTest
+        @ValueSource(strings = {"/default", "/wildcard", "/later"})
+        void sendsTheSameResponseHoweverItIsDeclared(String path) throws Exception {
+            fake.script(Reply.text("Done"));
+
+            HttpResponse<String> response = get(path);
+
+            assertThat(response.headers().allValues("Content-Type"))
+                    .singleElement(STRING)
+                    .startsWith("text/event-stream");
+            assertThat(response.headers().allValues("Cache-Control")).containsExactly("no-store");
+            assertThat(response.headers().allValues("X-Accel-Buffering")).containsExactly("no");
+            assertThat(response.body()).containsPattern("\n\nevent:run_completed\ndata: ?\\{.*\"Done\"}\n\n");
+        }
+
+        @Test
+        void anErrorBeforeTheFirstEventReachesTheExceptionHandler() throws Exception {
+            HttpResponse<String> response = get("/missing");
+
+            assertThat(response.statusCode()).isEqualTo(404);
+            assertThat(response.body()).isEqualTo("No such run");
+        }
+
         @Test
         void sendsContentWhenAsked() throws Exception {
             assertThat(runWithTools("/content").toString())
@@ -254,6 +402,14 @@ class RunEventSseTest {
             }
 
             assertThat(lines).containsSubsequence(":heartbeat", "event:tool_completed", "event:run_completed");
+        }
+
+        HttpResponse<String> get(String path) throws Exception {
+            return http.send(
+                    HttpRequest.newBuilder(app.uri(path))
+                            .header("Authorization", "Bearer ann")
+                            .build(),
+                    HttpResponse.BodyHandlers.ofString());
         }
 
         private List<JsonNode> runWithTools(String path) throws Exception {
