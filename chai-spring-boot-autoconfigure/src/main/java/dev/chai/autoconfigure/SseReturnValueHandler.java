@@ -56,7 +56,7 @@ final class SseReturnValueHandler implements AsyncHandlerMethodReturnValueHandle
         // This passes the headers on, and commits nothing: an error before the first event can still set the status.
         message.getBody();
 
-        DeferredResult<@Nullable Void> end = new DeferredResult<>(NO_TIMEOUT);
+        DeferredResult<Void> end = new DeferredResult<>(NO_TIMEOUT);
         SseWriter writer = new SseWriter(response, end);
         container.setRequestHandled(true);
         WebAsyncUtils.getAsyncManager(request).startDeferredResultProcessing(end, container);

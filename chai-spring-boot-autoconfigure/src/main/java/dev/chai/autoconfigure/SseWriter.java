@@ -32,7 +32,7 @@ final class SseWriter extends BaseSubscriber<ServerSentEvent<String>> implements
 
     private final OutputStream out;
     private final ServletOutputStream connection;
-    private final DeferredResult<@Nullable Void> end;
+    private final DeferredResult<Void> end;
     private final AtomicInteger wakes = new AtomicInteger();
 
     private volatile boolean open;
@@ -41,7 +41,7 @@ final class SseWriter extends BaseSubscriber<ServerSentEvent<String>> implements
     private volatile @Nullable Runnable ending;
     private boolean unflushed;
 
-    SseWriter(ServletResponse response, DeferredResult<@Nullable Void> end) throws IOException {
+    SseWriter(ServletResponse response, DeferredResult<Void> end) throws IOException {
         this.out = response.getOutputStream();
         // Many filters' streams only have stubs for isReady and setWriteListener.
         this.connection = unwrap(response).getOutputStream();
@@ -161,7 +161,7 @@ final class SseWriter extends BaseSubscriber<ServerSentEvent<String>> implements
 
     private void write(ByteBuffer event) throws IOException {
         int length = Math.min(event.remaining(), MAX_WRITE_BYTES);
-        out.write(event.array(), event.position(), length);
+        out.write(event.array(), event.arrayOffset() + event.position(), length);
         event.position(event.position() + length);
         unflushed = true;
         if (!event.hasRemaining()) {
