@@ -18,6 +18,7 @@ import jakarta.servlet.WriteListener;
 import jakarta.servlet.http.HttpServletResponse;
 import jakarta.servlet.http.HttpServletResponseWrapper;
 import java.io.IOException;
+import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.Socket;
 import java.net.http.HttpClient;
@@ -268,7 +269,8 @@ class StalledBrowserTest {
             browsers.add(browser);
             browser.setReceiveBufferSize(4096);
             browser.setSoTimeout(30_000);
-            browser.connect(new InetSocketAddress("127.0.0.1", app.uri(path).getPort()));
+            browser.connect(new InetSocketAddress(
+                    InetAddress.getLoopbackAddress(), app.uri(path).getPort()));
             browser.getOutputStream().write(("GET " + path + " HTTP/1.0\r\n\r\n").getBytes(UTF_8));
             assertThat(browser.getInputStream().readNBytes(12)).asString(UTF_8).endsWith(" 200");
         }
