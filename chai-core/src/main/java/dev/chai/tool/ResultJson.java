@@ -9,6 +9,12 @@ public final class ResultJson {
 
     public ResultJson(@Nullable JsonMapper application) {}
 
+    public static ResultJson of(@Nullable JsonMapper application) {
+        return new ResultJson(application);
+    }
+
+    public void check(Tool tool) {}
+
     void write(OutputStream out, Object value) {
         Json.MAPPER.writeValue(out, value);
     }
