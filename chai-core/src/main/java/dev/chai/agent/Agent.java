@@ -371,6 +371,8 @@ public final class Agent {
             List<ChatModel> models = new ArrayList<>(fallbackModels);
             models.add(0, model);
             Toolbox toolbox = new Toolbox(tools);
+            ResultJson results = ResultJson.of(jsonMapper);
+            toolbox.tools().forEach(results::check);
             Scheduler timers = Objects.requireNonNullElse(scheduler, Threads.ENGINE);
             AgentSettings settings = new AgentSettings(
                     Objects.requireNonNullElse(name, "agent"),
@@ -389,7 +391,7 @@ public final class Agent {
                     toolbox,
                     guardrails.stream().collect(Collectors.groupingBy(Guardrail::stage)),
                     toolExecutor,
-                    new ResultJson(jsonMapper),
+                    results,
                     List.copyOf(listeners),
                     observer,
                     // Agents that merely share the default name must not share conversations.

@@ -47,6 +47,10 @@ final class Toolbox {
         return specs;
     }
 
+    List<Tool> tools() {
+        return byName.values().stream().map(Entry::tool).toList();
+    }
+
     List<String> names() {
         return List.copyOf(byName.keySet());
     }
