@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import dev.chai.threads.Threads;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -25,7 +26,9 @@ import org.springframework.util.Assert;
 public final class ToolExecutor implements AutoCloseable {
 
     private static final int MAX_LISTED_ABANDONED = 1000;
-    private static final ToolExecutor SHARED = new ToolExecutor(200, 10_000, false);
+    // It outlives any application, so it must not keep the class loader of the first one to use it.
+    private static final ToolExecutor SHARED =
+            new ToolExecutor(200, 10_000, false, ToolExecutor.class.getClassLoader());
 
     /**
      * The executor's load at one moment.
@@ -79,11 +82,15 @@ public final class ToolExecutor implements AutoCloseable {
      * @param virtualThreads needs Java 21; the limits hold all the same
      */
     public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
+        this(maxThreads, queueCapacity, virtualThreads, Thread.currentThread().getContextClassLoader());
+    }
+
+    private ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads, @Nullable ClassLoader classLoader) {
         Assert.isTrue(maxThreads >= 1, () -> "max-threads must be at least 1, but is " + maxThreads);
         Assert.isTrue(queueCapacity >= 0, () -> "queue-capacity must be zero or more, but is " + queueCapacity);
         this.maxThreads = maxThreads;
         this.queueCapacity = queueCapacity;
-        this.threads = virtualThreads ? virtualThreads() : platformThreads(maxThreads);
+        this.threads = virtualThreads ? virtualThreads() : platformThreads(maxThreads, classLoader);
     }
 
     /** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
@@ -105,14 +112,13 @@ public final class ToolExecutor implements AutoCloseable {
         }
     }
 
-    private static Executor platformThreads(int count) {
-        ClassLoader classLoader = Thread.currentThread().getContextClassLoader();
+    private static Executor platformThreads(int count, @Nullable ClassLoader classLoader) {
         AtomicInteger number = new AtomicInteger();
         // The pool's own queue holds only admitted calls, so never more than there are threads.
         var pool = new ThreadPoolExecutor(count, count, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), task -> {
             // Inherited thread-locals would pin the first caller's identity to the thread.
-            Thread thread = new Thread(null, task, "chai-tool-" + number.incrementAndGet(), 0, false);
-            thread.setDaemon(true);
+            Thread thread =
+                    Threads.detached(() -> new Thread(null, task, "chai-tool-" + number.incrementAndGet(), 0, false));
             thread.setContextClassLoader(classLoader);
             return thread;
         });
