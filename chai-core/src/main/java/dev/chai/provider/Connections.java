@@ -164,7 +164,8 @@ final class Connections {
 
     synchronized void close() {
         closed = true;
-        shutdown.onErrorComplete().subscribe();
+        // Its timeout may start one of Reactor's shared threads, which would keep the closing thread's class loader.
+        shutdown.subscribeOn(Threads.IO).onErrorComplete().subscribe();
         shutdown = Mono.empty();
     }
 }
