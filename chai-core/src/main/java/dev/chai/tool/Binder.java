@@ -16,7 +16,7 @@ import tools.jackson.databind.exc.MismatchedInputException;
 final class Binder {
 
     private static final ObjectReader TREES =
-            Json.MAPPER.readerFor(JsonNode.class).without(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
+            Json.TREES.readerFor(JsonNode.class).without(DeserializationFeature.FAIL_ON_TRAILING_TOKENS);
 
     private Binder() {}
 

@@ -101,6 +101,7 @@ final class ClassShapes {
         if (known != null) {
             return known;
         }
+        shapes.refuseJackson2(type);
         BeanDescription description = jackson.introspectBeanDescription(type);
         if (!(jackson.findContextualValueDeserializer(type, null) instanceof BeanDeserializerBase bean)) {
             JsonDeserialize annotation = description.getClassAnnotations().get(JsonDeserialize.class);
@@ -110,6 +111,8 @@ final class ClassShapes {
             throw Shapes.unbindable(type, "it is abstract, and has no @JsonTypeInfo with @JsonSubTypes");
         }
         ValueInstantiator creator = bean.getValueInstantiator();
+        // That is another class if the type has a builder.
+        shapes.refuseJackson2(jackson.constructType(creator.getValueClass()));
         if (creator.canCreateUsingDelegate()) {
             return shapes.of(creator.getDelegateType(jackson.getConfig()), Declaration.NONE);
         } else if (creator.canCreateUsingArrayDelegate()) {

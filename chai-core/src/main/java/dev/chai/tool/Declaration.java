@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import com.fasterxml.jackson.annotation.JacksonAnnotationsInside;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.AnnotatedArrayType;
@@ -11,8 +12,10 @@ import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.Stream;
 import org.springframework.core.KotlinDetector;
 import org.springframework.core.Nullness;
@@ -37,6 +40,22 @@ record Declaration(List<? extends AnnotatedElement> places) {
     /** Matches by name, since the annotation's library may not be on the class path. */
     boolean has(String annotation) {
         return annotations().anyMatch(found -> found.annotationType().getName().equals(annotation));
+    }
+
+    /** Whether it has Jackson 2's or Jackson 3's annotation of this simple name, directly or in a bundle. */
+    boolean hasForJackson(String name) {
+        return annotations().anyMatch(found -> isJacksons(found.annotationType(), name, new HashSet<>()));
+    }
+
+    private static boolean isJacksons(Class<?> annotation, String name, Set<Class<?>> bundles) {
+        if (annotation.getName().startsWith("com.fasterxml.jackson.")
+                || annotation.getName().startsWith("tools.jackson.")) {
+            return annotation.getSimpleName().equals(name);
+        }
+        return annotation.isAnnotationPresent(JacksonAnnotationsInside.class)
+                && bundles.add(annotation)
+                && Arrays.stream(annotation.getAnnotations())
+                        .anyMatch(inner -> isJacksons(inner.annotationType(), name, bundles));
     }
 
     String description() {

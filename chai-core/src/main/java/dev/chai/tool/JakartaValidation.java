@@ -13,6 +13,7 @@ import jakarta.validation.metadata.MethodDescriptor;
 import java.lang.annotation.ElementType;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collection;
@@ -24,17 +25,16 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.objenesis.SpringObjenesis;
-import org.springframework.util.function.SingletonSupplier;
 
 /** Walks the bound values itself, so that every constraint in the schema holds, with or without {@code @Valid}. */
 final class JakartaValidation implements Validation {
 
-    private static final Supplier<Optional<ValidatorFactory>> DEFAULT_FACTORY = SingletonSupplier.of(() -> {
+    /** A factory remembers each class that it has checked. */
+    private static final PerLoader<Optional<ValidatorFactory>> DEFAULT_FACTORY = new PerLoader<>(() -> {
         try {
             return Optional.of(jakarta.validation.Validation.buildDefaultValidatorFactory());
         } catch (NoProviderFoundException e) {
@@ -62,6 +62,7 @@ final class JakartaValidation implements Validation {
     }
 
     static Validation of(
+            Type root,
             Map<Class<?>, List<Property>> properties,
             List<@Nullable String> names,
             @Nullable Method method,
@@ -69,7 +70,7 @@ final class JakartaValidation implements Validation {
         ValidatorFactory factory = Optional.ofNullable(beans)
                 .map(application ->
                         application.getBeanProvider(ValidatorFactory.class).getIfUnique())
-                .or(DEFAULT_FACTORY)
+                .or(() -> DEFAULT_FACTORY.of(root))
                 .orElse(null);
         if (factory == null) {
             return NONE;

@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import java.lang.reflect.Type;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.AnnotationIntrospector;
 import tools.jackson.databind.DeserializationFeature;
@@ -15,37 +16,47 @@ import tools.jackson.databind.introspect.Annotated;
 import tools.jackson.databind.introspect.JacksonAnnotationIntrospector;
 import tools.jackson.databind.introspect.NopAnnotationIntrospector;
 import tools.jackson.databind.json.JsonMapper;
-import tools.jackson.databind.module.SimpleModule;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.type.LogicalType;
 
-/** The mapper for arguments and results. It is Chai's own, so that an application's settings cannot loosen it. */
+/** The mappers for arguments and typed answers. They are Chai's own, so that an application's settings cannot loosen them. */
 final class Json {
 
-    static final JsonMapper MAPPER = JsonMapper.builder()
-            .annotationIntrospector(AnnotationIntrospector.pair(new ParamNames(), new JacksonAnnotationIntrospector()))
-            .addModules(Kotlin.jacksonModules())
-            .addModule(new SimpleModule().setSerializerModifier(new Unwritable()))
-            .enable(
-                    DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY,
-                    DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-            .enable(JsonNodeFeature.USE_BIG_DECIMAL_FOR_FLOATS)
-            // A Shape has refused every null that is not allowed before Jackson binds.
-            .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
-            .disable(EnumFeature.READ_ENUMS_USING_TO_STRING, EnumFeature.WRITE_ENUMS_USING_TO_STRING)
-            .disable(DateTimeFeature.ADJUST_DATES_TO_CONTEXT_TIME_ZONE)
-            .enable(DateTimeFeature.WRITE_DATES_WITH_ZONE_ID)
-            .disable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
-            .withCoercionConfig(
-                    LogicalType.DateTime,
-                    dates -> dates.setAcceptBlankAsEmpty(true)
-                            .setCoercion(CoercionInputShape.EmptyString, CoercionAction.Fail))
-            .build();
+    /** For trees alone: given an application's class, it would keep that class's loader for good. */
+    static final JsonMapper TREES = strict().build();
+
+    private static final PerLoader<JsonMapper> BINDERS =
+            new PerLoader<>(() -> strict().addModules(Kotlin.jacksonModules()).build());
 
     private Json() {}
 
+    /** The mapper that binds this type, and all that it leads to. */
+    static JsonMapper binderOf(Type type) {
+        return BINDERS.of(type);
+    }
+
+    private static JsonMapper.Builder strict() {
+        return JsonMapper.builder()
+                .annotationIntrospector(
+                        AnnotationIntrospector.pair(new ParamNames(), new JacksonAnnotationIntrospector()))
+                .enable(
+                        DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY,
+                        DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+                .enable(JsonNodeFeature.USE_BIG_DECIMAL_FOR_FLOATS)
+                // A Shape has refused every null that is not allowed before Jackson binds.
+                .disable(DeserializationFeature.FAIL_ON_NULL_FOR_PRIMITIVES)
+                .disable(EnumFeature.READ_ENUMS_USING_TO_STRING, EnumFeature.WRITE_ENUMS_USING_TO_STRING)
+                .disable(DateTimeFeature.ADJUST_DATES_TO_CONTEXT_TIME_ZONE)
+                .enable(DateTimeFeature.WRITE_DATES_WITH_ZONE_ID)
+                .disable(MapperFeature.SORT_PROPERTIES_ALPHABETICALLY)
+                .withCoercionConfig(
+                        LogicalType.DateTime,
+                        dates -> dates.setAcceptBlankAsEmpty(true)
+                                .setCoercion(CoercionInputShape.EmptyString, CoercionAction.Fail));
+    }
+
     static ObjectNode object() {
-        return MAPPER.createObjectNode();
+        return TREES.createObjectNode();
     }
 
     /** The schema {@code {"type": type}}. */

@@ -6,10 +6,11 @@ import java.util.Map;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
-import org.springframework.util.ConcurrentReferenceHashMap;
+import org.springframework.util.ConcurrentLruCache;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.ObjectReader;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * The JSON Schema and the strict binding of one Java type. It is immutable and thread-safe.
@@ -19,34 +20,51 @@ import tools.jackson.databind.ObjectReader;
 public final class JsonType<T> {
 
     private static final String WRAPPER_FIELD = "value";
+    private static final int MAX_CACHED_TYPES = 1024;
 
-    private record CacheKey(Type type, @Nullable BeanFactory beans) {}
+    private static final PerLoader<ConcurrentLruCache<Type, Binding>> BINDINGS =
+            new PerLoader<>(() -> new ConcurrentLruCache<>(MAX_CACHED_TYPES, Binding::new));
 
-    /** Soft references, so that the cache keeps no class loader alive. */
-    private static final Map<CacheKey, JsonType<?>> CACHE = new ConcurrentReferenceHashMap<>();
+    /** The costly part, which depends on the type alone. */
+    private static final class Binding {
 
-    private final Shape root;
-    private final boolean wrapped;
-    private final String schema;
-    private final ObjectReader reader;
+        private final Shape root;
+        private final boolean wrapped;
+        private final String schema;
+        private final ObjectReader reader;
+        private final Map<Class<?>, List<ClassShapes.Property>> properties;
+
+        /** By bean factory. Weakly, since a validator leads to its application, which the type may outlive. */
+        private final WeakCache<JsonType<?>> validated = new WeakCache<>();
+
+        Binding(Type declared) {
+            JsonMapper mapper = Json.binderOf(declared);
+            JavaType type = mapper.constructType(declared);
+            Shapes shapes = new Shapes(mapper);
+            Shape shape = shapes.of(type, Declaration.NONE);
+            if (type.isJavaLangObject() || type.hasRawClass(JsonNode.class)) {
+                shape = new Shape.MapOf(Scalar.STRING, new Shape.Any());
+            }
+            wrapped = type.isReferenceType() || !(shape instanceof Shape.ObjectOf || shape instanceof Shape.MapOf);
+            if (wrapped) {
+                Shape.ObjectOf wrapper = new Shape.ObjectOf(type);
+                wrapper.fields.put(WRAPPER_FIELD, shapes.field(WRAPPER_FIELD, type, Declaration.NONE, true));
+                shape = wrapper;
+            }
+            root = shape;
+            schema = Schemas.of(root);
+            reader = mapper.readerFor(type);
+            properties = shapes.classes.properties();
+        }
+    }
+
+    private final Binding binding;
     private final Validation validation;
 
-    private JsonType(JavaType type, @Nullable BeanFactory beans) {
-        Shapes shapes = new Shapes();
-        Shape shape = shapes.of(type, Declaration.NONE);
-        if (type.isJavaLangObject() || type.hasRawClass(JsonNode.class)) {
-            shape = new Shape.MapOf(Scalar.STRING, new Shape.Any());
-        }
-        wrapped = type.isReferenceType() || !(shape instanceof Shape.ObjectOf || shape instanceof Shape.MapOf);
-        if (wrapped) {
-            Shape.ObjectOf wrapper = new Shape.ObjectOf(type);
-            wrapper.fields.put(WRAPPER_FIELD, shapes.field(WRAPPER_FIELD, type, Declaration.NONE, true));
-            shape = wrapper;
-        }
-        root = shape;
-        schema = Schemas.of(root);
-        reader = Json.MAPPER.readerFor(type);
-        validation = Validation.of(shapes, List.of(wrapped ? WRAPPER_FIELD : ""), null, beans);
+    private JsonType(Type type, Binding binding, @Nullable BeanFactory beans) {
+        this.binding = binding;
+        validation =
+                Validation.of(type, binding.properties, List.of(binding.wrapped ? WRAPPER_FIELD : ""), null, beans);
     }
 
     /**
@@ -61,18 +79,14 @@ public final class JsonType<T> {
     /** The same, checked by the Jakarta {@code ValidatorFactory} in {@code beans} if there is one. */
     @SuppressWarnings("unchecked")
     public static <T> JsonType<T> of(Type type, @Nullable BeanFactory beans) {
-        CacheKey key = new CacheKey(type, beans);
-        JsonType<?> known = CACHE.get(key);
-        if (known == null) {
-            JsonType<?> made = new JsonType<>(Json.MAPPER.constructType(type), beans);
-            known = Objects.requireNonNullElse(CACHE.putIfAbsent(key, made), made);
-        }
-        return (JsonType<T>) known;
+        Binding binding = BINDINGS.of(type).get(type);
+        return (JsonType<T>) binding.validated.get(
+                beans == null ? JsonType.class : beans, () -> new JsonType<>(type, binding, beans));
     }
 
     /** A JSON Schema whose root is an object. A type that is no JSON object is wrapped as {@code {"value": ...}}. */
     public String schema() {
-        return schema;
+        return binding.schema;
     }
 
     /**
@@ -82,10 +96,10 @@ public final class JsonType<T> {
      */
     @SuppressWarnings("unchecked")
     public T read(String json) {
-        JsonNode tree = Binder.parse(json, root);
-        Object value = wrapped
-                ? Binder.bind(reader, tree.get(WRAPPER_FIELD), List.of(WRAPPER_FIELD))
-                : Binder.bind(reader, tree, List.of());
+        JsonNode tree = Binder.parse(json, binding.root);
+        Object value = binding.wrapped
+                ? Binder.bind(binding.reader, tree.get(WRAPPER_FIELD), List.of(WRAPPER_FIELD))
+                : Binder.bind(binding.reader, tree, List.of());
         validation.check(new @Nullable Object[] {value});
         return (T) Objects.requireNonNull(value, "The type's own deserializer returned null");
     }

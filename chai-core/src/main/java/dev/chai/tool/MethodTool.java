@@ -48,8 +48,9 @@ final class MethodTool implements Tool {
     private final Supplier<Object> instance;
     private final List<Argument> arguments = new ArrayList<>();
     private final List<Integer> contextIndexes = new ArrayList<>();
-    private final Shape.ObjectOf shape = new Shape.ObjectOf(Json.MAPPER.constructType(Object.class));
+    private final Shape.ObjectOf shape = new Shape.ObjectOf(Json.TREES.constructType(Object.class));
     private final Validation validation;
+    private final JavaType resultType;
     private final ToolSpec spec;
     private final ToolPolicy policy;
     private volatile Target target;
@@ -58,15 +59,16 @@ final class MethodTool implements Tool {
         this.declared = declared;
         this.instance = instance;
         declared.checkSignature();
+        resultType = declared.resultType();
         target = new Target(proxyType, declared.invocable(proxyType));
         policy = declared.policy();
 
-        Shapes shapes = new Shapes();
+        Shapes shapes = new Shapes(declared.binder());
         List<@Nullable String> names = new ArrayList<>();
         for (int i = 0; i < declared.method().getParameterCount(); i++) {
             names.add(addParameter(i, shapes));
         }
-        validation = Validation.of(shapes, names, declared.method(), beans);
+        validation = Validation.of(declared.owner(), shapes.classes.properties(), names, declared.method(), beans);
         spec = new ToolSpec(declared.name(), declared.annotation().description(), Schemas.of(shape));
     }
 
@@ -101,8 +103,7 @@ final class MethodTool implements Tool {
                         .findFirst())
                 .orElseThrow(() -> new IllegalArgumentException("its parameter names were not compiled in. Compile with"
                         + " -parameters (Kotlin: -java-parameters), or give each one a @ChaiParam(name = ...)."));
-        if (declaration.has("tools.jackson.databind.annotation.JsonDeserialize")
-                || declaration.has("com.fasterxml.jackson.annotation.JsonFormat")) {
+        if (declaration.hasForJackson("JsonDeserialize") || declaration.hasForJackson("JsonFormat")) {
             throw new IllegalArgumentException("@JsonFormat and @JsonDeserialize do not apply to a parameter such as \""
                     + name + "\". Put the value in a record, and annotate its component.");
         }
@@ -112,9 +113,13 @@ final class MethodTool implements Tool {
         arguments.add(new Argument(
                 index,
                 name,
-                Json.MAPPER.readerFor(type),
+                declared.binder().readerFor(type),
                 (type.hasRawClass(boolean.class) && !declaration.hasDefault()) ? false : null));
         return name;
+    }
+
+    JavaType resultType() {
+        return resultType;
     }
 
     @Override

@@ -28,7 +28,7 @@ final class Schemas {
         Map<ResolvedType, ObjectOf> objects = new HashMap<>();
         Set<ResolvedType> started = new HashSet<>();
         SchemaGeneratorConfigBuilder config = new SchemaGeneratorConfigBuilder(
-                        Json.MAPPER, SchemaVersion.DRAFT_2020_12, new OptionPreset())
+                        Json.TREES, SchemaVersion.DRAFT_2020_12, new OptionPreset())
                 .with(Option.PLAIN_DEFINITION_KEYS);
         config.forTypesInGeneral().withCustomDefinitionProvider((type, context) -> {
             if (!started.add(type)) {

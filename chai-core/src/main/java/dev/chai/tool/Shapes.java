@@ -2,6 +2,8 @@ package dev.chai.tool;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
 import java.util.Arrays;
+import java.util.HashSet;
+import java.util.Set;
 import org.springframework.util.ClassUtils;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.DeserializationContext;
@@ -9,6 +11,7 @@ import tools.jackson.databind.JavaType;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.annotation.JsonDeserialize;
+import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
@@ -17,8 +20,16 @@ import tools.jackson.databind.util.Converter;
 /** Works out the shapes of Java types by asking Jackson how it would bind them. One instance serves one binder. */
 final class Shapes {
 
-    private final DeserializationContext jackson = Json.MAPPER._deserializationContext();
-    final ClassShapes classes = new ClassShapes(this, jackson);
+    private final JsonMapper mapper;
+    private final DeserializationContext jackson;
+    private final Set<Class<?>> checkedForJackson2 = new HashSet<>();
+    final ClassShapes classes;
+
+    Shapes(JsonMapper mapper) {
+        this.mapper = mapper;
+        jackson = mapper._deserializationContext();
+        classes = new ClassShapes(this, jackson);
+    }
 
     /** A named value. {@code passed} says that it is an argument, which has no initial value to fall back on. */
     Shape.Field field(String name, JavaType type, Declaration declaration, boolean passed) {
@@ -46,13 +57,15 @@ final class Shapes {
         Scalar scalar = Scalar.of(raw);
         if (declaration.find(JsonDeserialize.class).filter(Shapes::custom).isPresent()) {
             return new Shape.Any();
-        } else if (scalar != null) {
+        }
+        refuseJackson2(type);
+        if (scalar != null) {
             String pattern =
                     declaration.find(JsonFormat.class).map(JsonFormat::pattern).orElse("");
             return pattern.isEmpty() ? scalar : Scalar.text(null, "text in the format " + pattern, text -> text);
         } else if (type.isEnumType()) {
             return new Shape.EnumOf(
-                    Arrays.stream(raw.getEnumConstants()).map(Shapes::constant).toList());
+                    Arrays.stream(raw.getEnumConstants()).map(this::constant).toList());
         } else if (type.isReferenceType()) {
             return declared(type.getReferencedType(), declaration.contents(), false);
         } else if (raw == ObjectNode.class) {
@@ -92,7 +105,22 @@ final class Shapes {
         return keywords.isEmpty() && !nullable ? shape : new Shape.Declared(shape, keywords, nullable);
     }
 
+    /** @throws IllegalArgumentException if the type counts on Jackson 2 to read it, and so would be bound unchecked */
+    void refuseJackson2(JavaType type) {
+        Class<?> raw = type.getRawClass();
+        if (raw.isPrimitive() || raw.isArray() || raw.getName().startsWith("java.") || !checkedForJackson2.add(raw)) {
+            return;
+        }
+        String complaint = Jackson2.isNode(raw)
+                ? raw.getName() + " is Jackson 2's. Import it from tools.jackson.databind."
+                : Jackson2.READING.complaint(jackson.getConfig(), jackson.introspectClassAnnotations(type));
+        if (complaint != null) {
+            throw new IllegalArgumentException(complaint);
+        }
+    }
+
     private Shape key(JavaType type) {
+        refuseJackson2(type);
         Scalar scalar = Scalar.of(type.getRawClass());
         if (type.isEnumType()) {
             return new Shape.EnumOf(Arrays.stream(type.getRawClass().getEnumConstants())
@@ -110,8 +138,8 @@ final class Shapes {
         throw unbindable(type, "it cannot be the key of a JSON object");
     }
 
-    private static JsonNode constant(Object constant) {
-        JsonNode value = Json.MAPPER.readTree(Json.MAPPER.writeValueAsString(constant));
+    private JsonNode constant(Object constant) {
+        JsonNode value = mapper.readTree(mapper.writeValueAsString(constant));
         return value.isValueNode() ? value : StringNode.valueOf(((Enum<?>) constant).name());
     }
 

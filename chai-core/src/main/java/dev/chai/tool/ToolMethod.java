@@ -12,6 +12,7 @@ import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.stream.Stream;
@@ -26,6 +27,7 @@ import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.JavaType;
+import tools.jackson.databind.json.JsonMapper;
 
 /**
  * A {@link ChaiTool} method of one class. What it finds wrong with the declaration it throws as an
@@ -34,6 +36,10 @@ import tools.jackson.databind.JavaType;
  * @param owner the class in which it was found, which gives values to the type variables of its base classes
  */
 record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
+
+    /** What hides part of a value on a getter or a controller's method, and so might be expected to here. */
+    private static final List<String> MASKS =
+            List.of("JsonView", "JsonSerialize", "JsonFilter", "JsonIgnoreProperties", "JsonIncludeProperties");
 
     /** The tool methods of a class, and of the interfaces that only its proxy has, by name. */
     static List<ToolMethod> find(Class<?> type, Class<?> proxyType) {
@@ -95,9 +101,13 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
         return List.copyOf(declarations);
     }
 
+    JsonMapper binder() {
+        return Json.binderOf(owner);
+    }
+
     JavaType resolve(Type type) {
-        JavaType declaring = Json.MAPPER.constructType(owner).findSuperType(method.getDeclaringClass());
-        return Json.MAPPER.getTypeFactory().resolveMemberType(type, declaring.getBindings());
+        JavaType declaring = binder().constructType(owner).findSuperType(method.getDeclaringClass());
+        return binder().getTypeFactory().resolveMemberType(type, declaring.getBindings());
     }
 
     void checkSignature() {
@@ -112,6 +122,21 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
             throw new IllegalArgumentException(
                     "it is a suspend function. Remove \"suspend\" and return mono { ... } instead.");
         }
+        String complaint = Unwritable.asSource(resultType().getRawClass());
+        if (complaint != null) {
+            throw new IllegalArgumentException(complaint);
+        }
+        Declaration declaration = new Declaration(declarations());
+        for (String mask : MASKS) {
+            if (declaration.hasForJackson(mask)) {
+                throw new IllegalArgumentException("@" + mask + " on the method does not apply to a tool's result."
+                        + " Remove it, and return a record of what the model may see.");
+            }
+        }
+    }
+
+    /** The type of the value that is written, without the {@code Mono}, future or {@code Optional} around it. */
+    JavaType resultType() {
         JavaType result = resolve(method.getGenericReturnType());
         for (Class<?> later : List.of(Mono.class, CompletionStage.class)) {
             if (result.isTypeOrSubTypeOf(later)) {
@@ -119,10 +144,7 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
                 break;
             }
         }
-        String complaint = Unwritable.asSource(result.getRawClass());
-        if (complaint != null) {
-            throw new IllegalArgumentException(complaint);
-        }
+        return result.hasRawClass(Optional.class) ? result.containedTypeOrUnknown(0) : result;
     }
 
     /** The form of the method that can be invoked on an instance of this class, and that reaches its advice. */

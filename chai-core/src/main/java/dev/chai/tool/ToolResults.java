@@ -26,7 +26,7 @@ final class ToolResults {
         if (value == null || value.getClass().getName().equals("kotlin.Unit")) {
             return NO_VALUE;
         }
-        if (value instanceof CharSequence text) {
+        if (value instanceof CharSequence text && writer.isText(text)) {
             // A char takes one to three bytes, so most texts need no encoding to decide.
             if (text.length() > maxBytes
                     || (text.length() > maxBytes / 3

@@ -1,26 +1,29 @@
 package dev.chai.tool;
 
-import com.fasterxml.jackson.annotation.JsonIgnore;
 import java.io.InputStream;
 import java.io.Reader;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.concurrent.Flow;
 import java.util.concurrent.Future;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.reactivestreams.Publisher;
 import org.springframework.util.ClassUtils;
-import tools.jackson.core.JsonGenerator;
+import org.springframework.util.StringUtils;
+import tools.jackson.databind.AnnotationIntrospector;
 import tools.jackson.databind.BeanDescription;
 import tools.jackson.databind.SerializationConfig;
-import tools.jackson.databind.SerializationContext;
 import tools.jackson.databind.ValueSerializer;
-import tools.jackson.databind.jsontype.TypeSerializer;
+import tools.jackson.databind.introspect.AnnotatedMember;
+import tools.jackson.databind.introspect.BeanPropertyDefinition;
 import tools.jackson.databind.ser.ValueSerializerModifier;
 import tools.jackson.databind.ser.bean.BeanSerializerBase;
 import tools.jackson.databind.ser.impl.UnknownSerializer;
@@ -55,47 +58,36 @@ final class Unwritable extends ValueSerializerModifier {
         Class<?> type = bean.getBeanClass();
         String complaint = asSource(type);
         if (complaint != null) {
-            return new Refusal(complaint);
+            return Refusal.ofValue(complaint);
         }
         boolean empty = serializer instanceof UnknownSerializer
                 || (serializer instanceof BeanSerializerBase known
                         && !known.properties().hasNext());
         // Private fields are not written instead, since their owner never chose to show them to a model.
-        return empty && (type.isSynthetic() || hasState(type))
-                ? new Refusal(type.getName() + " has no readable properties, so the model would get {}."
+        return empty && (type.isSynthetic() || hidesState(config, bean.get()))
+                ? Refusal.ofValue(type.getName() + " has no readable properties, so the model would get {}."
                         + " Return a record, add getters, or mark fields with @JsonProperty.")
                 : serializer;
     }
 
-    private static boolean hasState(Class<?> type) {
-        return Stream.<Class<?>>iterate(type, Objects::nonNull, Class::getSuperclass)
+    /** Whether it has a field that was not left out on purpose, by an annotation, a mix-in or a module. */
+    private static boolean hidesState(SerializationConfig config, BeanDescription bean) {
+        if (bean.findProperties().stream().anyMatch(BeanPropertyDefinition::couldSerialize)) {
+            return false;
+        }
+        AnnotationIntrospector introspector = config.getAnnotationIntrospector();
+        Set<String> ignored = new HashSet<>();
+        Consumer<AnnotatedMember> note = member -> {
+            if (introspector.hasIgnoreMarker(config, member)) {
+                ignored.add(member.getName());
+            }
+        };
+        bean.getClassInfo().fields().forEach(note);
+        bean.getClassInfo().memberMethods().forEach(note);
+        return Stream.<Class<?>>iterate(bean.getBeanClass(), Objects::nonNull, Class::getSuperclass)
                 .flatMap(owner -> Arrays.stream(owner.getDeclaredFields()))
-                .anyMatch(Unwritable::isState);
-    }
-
-    private static boolean isState(Field field) {
-        return !Modifier.isStatic(field.getModifiers())
-                && !field.isSynthetic()
-                && !field.isAnnotationPresent(JsonIgnore.class);
-    }
-
-    private static final class Refusal extends ValueSerializer<Object> {
-
-        private final String complaint;
-
-        Refusal(String complaint) {
-            this.complaint = complaint;
-        }
-
-        @Override
-        public void serialize(Object value, JsonGenerator json, SerializationContext context) {
-            throw new IllegalArgumentException(complaint);
-        }
-
-        @Override
-        public void serializeWithType(
-                Object value, JsonGenerator json, SerializationContext context, TypeSerializer types) {
-            serialize(value, json, context);
-        }
+                .filter(field -> !Modifier.isStatic(field.getModifiers()) && !field.isSynthetic())
+                .map(Field::getName)
+                .anyMatch(name -> !ignored.contains(name) && !ignored.contains("get" + StringUtils.capitalize(name)));
     }
 }

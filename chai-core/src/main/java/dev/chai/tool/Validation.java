@@ -1,7 +1,9 @@
 package dev.chai.tool;
 
 import java.lang.reflect.Method;
+import java.lang.reflect.Type;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.util.ClassUtils;
@@ -17,14 +19,19 @@ interface Validation {
     void check(@Nullable Object[] values);
 
     /**
-     * The validation of values with these shapes.
+     * The validation of values whose classes have these properties.
      *
+     * @param root the type, or the tool's class, from which they were reached
      * @param names where each value lies in the JSON; empty for the root, null for a value that is not from the JSON
      * @param method whose arguments the values are, if any
      * @param beans has the application's validator, whose constraints may depend on beans
      */
     static Validation of(
-            Shapes shapes, List<@Nullable String> names, @Nullable Method method, @Nullable BeanFactory beans) {
-        return AVAILABLE ? JakartaValidation.of(shapes.classes.properties(), names, method, beans) : NONE;
+            Type root,
+            Map<Class<?>, List<ClassShapes.Property>> properties,
+            List<@Nullable String> names,
+            @Nullable Method method,
+            @Nullable BeanFactory beans) {
+        return AVAILABLE ? JakartaValidation.of(root, properties, names, method, beans) : NONE;
     }
 }

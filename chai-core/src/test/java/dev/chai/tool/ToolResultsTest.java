@@ -24,7 +24,7 @@ import reactor.core.publisher.Mono;
 class ToolResultsTest {
 
     private static String text(Object value, int maxBytes) {
-        return ToolResults.text(value, new ResultJson(null), maxBytes, bytes -> true);
+        return ToolResults.text(value, ResultJson.of(null), maxBytes, bytes -> true);
     }
 
     record Receipt(String id, BigDecimal amount, LocalDate day) {}
