@@ -24,19 +24,20 @@ import org.jspecify.annotations.Nullable;
 import org.springframework.boot.io.ApplicationResourceLoader;
 import org.springframework.context.ApplicationContext;
 import org.springframework.util.Assert;
-import tools.jackson.databind.json.JsonMapper;
 
 /** Builds agents from properties and from the application's beans. */
 final class AgentFactory {
 
     private final ChaiProperties properties;
     private final ModelLookup lookup;
+    private final ResultMapper resultMapper;
     private final ToolDiscovery tools;
     private final ApplicationContext context;
 
     AgentFactory(ChaiProperties properties, ToolDiscovery tools, ApplicationContext context) {
         this.properties = properties;
         this.lookup = new ModelLookup(properties, context);
+        this.resultMapper = new ResultMapper(context);
         this.tools = tools;
         this.context = context;
     }
@@ -92,7 +93,7 @@ final class AgentFactory {
         }
         guardrails(definition.guardrails()).forEach(builder::guardrail);
         context.getBeanProvider(ConversationStore.class).ifAvailable(builder::store);
-        context.getBeanProvider(JsonMapper.class).ifUnique(builder::jsonMapper);
+        ifSet(resultMapper.find(), builder::jsonMapper);
         context.getBeanProvider(RunObserver.class).ifAvailable(builder::observer);
         context.getBeanProvider(RunListener.class).orderedStream().forEach(builder::listener);
         return builder.retry(retry).breaker(breaker);
