@@ -29,6 +29,8 @@ public final class ToolExecutor implements AutoCloseable {
     private static final int MAX_LISTED_ABANDONED = 1000;
     private static final int DEFAULT_THREADS = 200;
     private static final int DEFAULT_QUEUE = 10_000;
+
+    // It outlives any application, so it must not keep the class loader of the first one to use it.
     private static final ToolExecutor SHARED =
             new ToolExecutor(DEFAULT_THREADS, DEFAULT_QUEUE, false, "chai-tool-", ToolExecutor.class.getClassLoader());
 
