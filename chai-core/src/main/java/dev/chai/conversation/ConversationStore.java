@@ -9,6 +9,7 @@ import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
 import java.util.function.Function;
@@ -17,6 +18,7 @@ import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Signal;
 
 /**
  * Where agents keep conversations and paused runs, each keyed by agent and id, and where applications read them.
@@ -192,8 +194,17 @@ public final class ConversationStore implements AutoCloseable {
         return Mono.defer(() -> await(submit(Priority.NEW, transaction), Threads.SUBSCRIBERS));
     }
 
+    /** A failure travels as a value, because Reactor logs an error that comes after a cancel. */
     static <T> Mono<T> await(CompletableFuture<T> result, Executor next) {
-        return Mono.fromFuture(result.whenCompleteAsync((value, failure) -> {}, next), true);
+        CompletableFuture<Signal<T>> signal = result.handleAsync(
+                (value, failure) -> failure == null
+                        ? Signal.next(value)
+                        : Signal.error(
+                                failure instanceof CompletionException && failure.getCause() != null
+                                        ? failure.getCause()
+                                        : failure),
+                next);
+        return Mono.fromFuture(signal, true).dematerialize();
     }
 
     private static RowKey key(String agent, String conversationId) {

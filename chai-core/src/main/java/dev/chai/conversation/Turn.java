@@ -294,14 +294,11 @@ public final class Turn {
         if (key == null || !held) {
             return Mono.empty();
         }
-        return Mono.fromFuture(
-                        store.submit(Priority.ADMITTED, rows -> {
-                            Head head = rows.lockHead(key);
-                            return head != null
-                                    && rows.updateHead(
-                                            key, holder, new Head(head.lastTurn(), holder, store.claimExpiry()));
-                        }),
-                        true)
+        return await(store.submit(Priority.ADMITTED, rows -> {
+                    Head head = rows.lockHead(key);
+                    return head != null
+                            && rows.updateHead(key, holder, new Head(head.lastTurn(), holder, store.claimExpiry()));
+                }))
                 .onErrorReturn(true)
                 .flatMap(kept -> kept ? Mono.empty() : Mono.error(StoreException.lostClaim()));
     }

@@ -5,8 +5,10 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.ScheduledExecutorService;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicBoolean;
@@ -19,7 +21,7 @@ import reactor.core.scheduler.NonBlocking;
 
 /**
  * One thread while tasks are quick, which spares most hand-offs a wake-up, and more within milliseconds when they are
- * not. The timer thread watches the pool while it has work, and resizes it.
+ * not. A watchdog thread looks at the pool while it has work, and resizes it.
  *
  * <p>Where blocking is expected, the queue has a bound of its own. Elsewhere each waiting task belongs to a run or to a
  * store operation, whose limits bound it.
@@ -36,9 +38,14 @@ final class ElasticPool implements Executor {
     }
 
     private static final Logger log = LoggerFactory.getLogger(Threads.class);
+    // Not the timer thread, since starting threads is slow on a busy machine.
+    private static final ScheduledExecutorService WATCHDOG = Executors.newSingleThreadScheduledExecutor(
+            task -> Threads.detached(() -> new Thread(null, task, "chai-watchdog", 0, false)));
+
     private static final int CORES = Runtime.getRuntime().availableProcessors();
     private static final int MAX_WAITING = 100_000;
     private static final long CHECK_MILLIS = 5;
+    private static final int STUCK_AFTER_CHECKS = 10;
     private static final int REPORT_AFTER_CHECKS = 100;
 
     /** A thread that starts fewer tasks than this between two checks is taken to be waiting, and not computing. */
@@ -52,7 +59,7 @@ final class ElasticPool implements Executor {
     private final AtomicLong started = new AtomicLong();
     private final AtomicBoolean watched = new AtomicBoolean();
 
-    // Only the timer thread touches these.
+    // Only the watchdog touches these.
     private long submittedAtCheck;
     private long startedAtCheck;
     private int calmChecks;
@@ -82,7 +89,7 @@ final class ElasticPool implements Executor {
 
     private void watch() {
         if (!watched.get() && watched.compareAndSet(false, true)) {
-            var unused = TimerScheduler.Clock.THREAD.schedule(this::check, CHECK_MILLIS, MILLISECONDS);
+            var unused = WATCHDOG.schedule(this::check, CHECK_MILLIS, MILLISECONDS);
         }
     }
 
@@ -98,7 +105,8 @@ final class ElasticPool implements Executor {
         boolean mayNeedReport = false;
         for (Worker worker : workers) {
             int checks = worker.checksOnTask();
-            stuck += checks > 1 ? 1 : 0;
+            // A thread in a socket read is runnable, and so is one that only waits for a core.
+            stuck += checks > STUCK_AFTER_CHECKS || (checks > 1 && worker.getState() != Thread.State.RUNNABLE) ? 1 : 0;
             if (blocking != Blocking.EXPECTED && checks == REPORT_AFTER_CHECKS) {
                 BlockerLog.report(worker, String.valueOf(worker.task), checks * CHECK_MILLIS);
             }
@@ -110,12 +118,13 @@ final class ElasticPool implements Executor {
         resize(neededThreads(overdue, progress, stuck));
     }
 
-    /** Doubles while tasks wait, keeps a thread spare beside the stuck ones, and gives the others back slowly. */
+    /** Grows while tasks wait, keeps a thread spare beside the stuck ones, and gives the others back slowly. */
     private int neededThreads(long overdue, long progress, int stuck) {
-        int size = pool.getCorePoolSize();
-        if (overdue > 0 && (size - stuck < CORES || progress < (long) (size - stuck) * BRISK_TASKS)) {
+        int size = Math.max(1, Math.min(pool.getCorePoolSize(), pool.getPoolSize()));
+        int free = size - stuck;
+        if (overdue > 0 && (free < CORES || progress < (long) free * BRISK_TASKS)) {
             calmChecks = 0;
-            return size + (int) Math.min(overdue, size);
+            return size + (free > 0 ? 1 : (int) Math.min(overdue, size));
         }
         if (++calmChecks == REPORT_AFTER_CHECKS) {
             calmChecks = 0;
@@ -129,6 +138,7 @@ final class ElasticPool implements Executor {
         if (size > pool.getCorePoolSize()) {
             pool.setMaximumPoolSize(size);
             pool.setCorePoolSize(size);
+            pool.prestartAllCoreThreads();
         } else if (size < pool.getCorePoolSize()) {
             pool.setCorePoolSize(size);
             pool.setMaximumPoolSize(size);
@@ -140,7 +150,7 @@ final class ElasticPool implements Executor {
         private volatile @Nullable Runnable task;
         private volatile long taskNumber;
 
-        // Only the timer thread touches these.
+        // Only the watchdog touches these.
         private long numberAtCheck;
         private int checks;
 

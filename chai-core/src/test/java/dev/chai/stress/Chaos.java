@@ -1,7 +1,9 @@
 package dev.chai.stress;
 
+import dev.chai.agent.Guardrail;
 import dev.chai.test.ReceivedRequest;
 import dev.chai.test.Reply;
+import dev.chai.threads.Threads;
 import dev.chai.tool.ChaiTool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
@@ -19,16 +21,17 @@ import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
 import reactor.core.publisher.Mono;
 
-/** A model and tools that misbehave, by seed. The tools report a repeat that overlaps its original or follows its success. */
+/** A model, tools and callbacks that misbehave, by seed. The tools report a repeat that overlaps its original or follows its success. */
 final class Chaos {
 
     static final Duration TOOL_TIMEOUT = Duration.ofMillis(60);
+    static final Duration BLOCK = Duration.ofSeconds(2);
     static final String ANSWER = "All is well.";
 
     private static final Duration TICK = Duration.ofMillis(10);
     private static final Reply TEXT = Reply.text("All ", "is ", "well.");
-    private static final List<String> TOOLS =
-            List.of("quick", "quick", "hang", "spin", "stubborn", "fail", "mono", "future", "invented");
+    private static final List<String> TOOLS = List.of(
+            "quick", "quick", "hang", "spin", "stubborn", "fail", "mono", "future", "invented", "mcp_echo", "mcp_hang");
     private static final List<Reply> FAULTS = List.of(
             Reply.hang(),
             Reply.reset(),
@@ -66,6 +69,7 @@ final class Chaos {
     private record Seen(String key, State state) {}
 
     final AtomicInteger repeats = new AtomicInteger();
+    final AtomicInteger blocks = new AtomicInteger();
 
     private final long seed;
     private final Consumer<String> violation;
@@ -103,6 +107,32 @@ final class Chaos {
             reply = reply.andToolCall(tool(random), "{\"n\":" + (number * 10 + i) + "}");
         }
         return random.nextBoolean() ? reply : reply.withReasoning("Hmm.");
+    }
+
+    /** Mostly passes. It may also reject, throw, or block past its timeout. */
+    Guardrail.Verdict check(Guardrail.Subject subject) {
+        String what = subject.run().runId() + subject.text();
+        sometimesBlock(what);
+        return switch (Math.floorMod(what.hashCode(), 61)) {
+            case 0 -> Guardrail.Verdict.reject("No.");
+            case 1 -> throw new IllegalStateException("Broken");
+            case 2 -> Guardrail.Verdict.rewrite(subject.text());
+            default -> Guardrail.Verdict.pass();
+        };
+    }
+
+    /** One time in a hundred, for longer than any caller may be kept waiting. It ignores interrupts. */
+    void sometimesBlock(String what) {
+        if (Math.floorMod(what.hashCode(), 100) == 0) {
+            blocks.incrementAndGet();
+            block();
+        }
+    }
+
+    static void block() {
+        CompletableFuture<Boolean> over = new CompletableFuture<>();
+        Threads.ENGINE.schedule(() -> over.complete(true), BLOCK.toMillis(), TimeUnit.MILLISECONDS);
+        over.join();
     }
 
     void forget(int run) {
@@ -154,7 +184,10 @@ final class Chaos {
     Mono<String> mono(int n, ToolContext context) {
         String call = begin("mono", n, context);
         end(call, context, State.UNKNOWN);
-        return Mono.delay(Duration.ofMillis(delay(call))).thenReturn("done");
+        context.onCancel(() -> sometimesBlock(call + "callback"));
+        return Mono.delay(Duration.ofMillis(delay(call)), Threads.ENGINE)
+                .thenReturn("done")
+                .doOnCancel(() -> sometimesBlock(call));
     }
 
     @ChaiTool
@@ -165,7 +198,7 @@ final class Chaos {
     private CompletableFuture<String> later(String call, ToolContext context) {
         return CompletableFuture.supplyAsync(
                 () -> succeed(call, context),
-                CompletableFuture.delayedExecutor(delay(call), TimeUnit.MILLISECONDS, Runnable::run));
+                task -> Threads.ENGINE.schedule(task, delay(call), TimeUnit.MILLISECONDS));
     }
 
     /** Up to three timeouts, so that calls end before, at and after their own and a repeat's. */
