@@ -7,9 +7,9 @@ chai:
     tool-timeout: 2s
   agents:
     guest:
-      tools: [lookupOrder, askWarehouse]
+      tools: [lookupOrder, askWarehouse, upgradeToExpress]
     support:
-      tools: [lookupOrder, askWarehouse, refund]
+      tools: [lookupOrder, askWarehouse, upgradeToExpress, refund]
   store:
     type: jdbc # H2 in memory, or PostgreSQL with the postgres profile
 

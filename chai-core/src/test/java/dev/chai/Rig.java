@@ -61,7 +61,7 @@ public final class Rig implements AutoCloseable {
                         events.add(event);
                     }
 
-                    /** So that a test sees each event before whatever follows from it. */
+                    // So that a test sees each event before whatever follows from it.
                     @Override
                     public boolean neverBlocks() {
                         return true;

@@ -25,7 +25,7 @@ final class CallGuard {
     static final String KEY = CallGuard.class.getName();
 
     private static final Logger log = LoggerFactory.getLogger(ToolExecution.class);
-    private static final ThreadLocal<@Nullable CallGuard> CURRENT = new ThreadLocal<>();
+    private static final ThreadLocal<CallGuard> CURRENT = new ThreadLocal<>();
 
     /** How long a call whose commit won the race has to return its result. */
     private static final long RETURN_MILLIS = 2000;

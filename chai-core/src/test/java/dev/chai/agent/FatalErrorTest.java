@@ -209,6 +209,7 @@ class FatalErrorTest {
         return rig.agent().memoryLimit(memory);
     }
 
+    @SuppressWarnings("TypeParameterUnusedInFormals")
     private <T> T die() {
         throw fatal;
     }

@@ -97,7 +97,7 @@ class ChaosTest {
     @AutoClose
     final ToolExecutor tools = new ToolExecutor(24, 16, false);
 
-    final CountedTimers timers = new CountedTimers();
+    private final CountedTimers timers = new CountedTimers();
 
     @AutoClose
     final HikariDataSource pool = Database.H2.create();

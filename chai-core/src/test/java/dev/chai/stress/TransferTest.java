@@ -66,7 +66,7 @@ class TransferTest {
     final Map<Integer, List<Status>> outcomes = new ConcurrentHashMap<>();
     final Map<String, Integer> tally = new ConcurrentSkipListMap<>();
     final Queue<Throwable> innocentFailures = new ConcurrentLinkedQueue<>();
-    final ThreadLocal<ToolContext> committing = new ThreadLocal<>();
+    static final ThreadLocal<ToolContext> committing = new ThreadLocal<>();
 
     @AutoClose("shutdownNow")
     final ScheduledExecutorService cancels = Executors.newSingleThreadScheduledExecutor();

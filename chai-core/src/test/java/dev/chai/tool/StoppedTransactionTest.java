@@ -39,6 +39,7 @@ import org.springframework.transaction.interceptor.TransactionInterceptor;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
+import reactor.core.publisher.Hooks;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
 
@@ -66,6 +67,8 @@ class StoppedTransactionTest {
     final CompletableFuture<ToolContext> reached = new CompletableFuture<>();
     final CompletableFuture<Void> proceed = new CompletableFuture<>();
     final CompletableFuture<Void> modelMayGoOn = new CompletableFuture<>();
+
+    Future<RunResult<String>> running;
 
     interface Body {
         Object run(ToolContext context) throws Exception;
@@ -318,7 +321,7 @@ class StoppedTransactionTest {
     @Test
     void aCallThatMustFinishIsNeitherInterruptedNorRolledBackAndShutdownWaitsForIt() throws Exception {
         CompletableFuture<Void> callback = new CompletableFuture<>();
-        var run = start(annotated(context -> {
+        start(annotated(context -> {
             context.onCancel(() -> callback.complete(null));
             context.mustFinish();
             reached.complete(context);
@@ -327,7 +330,7 @@ class StoppedTransactionTest {
             return "paid";
         }));
         timeOut();
-        get(run);
+        get(running);
         var shutdown = rig.activeRuns.shutdown(Duration.ofMinutes(1)).toFuture();
         assertThat(shutdown).isNotDone();
 
@@ -384,13 +387,39 @@ class StoppedTransactionTest {
     }
 
     @Test
+    void contextPropagationCarriesTheStopPastAThreadOfAnotherKind() throws Exception {
+        Annotated service = annotated(context -> {
+            debit();
+            return sleepAt(context);
+        });
+        CompletableFuture<String> reply = new CompletableFuture<>();
+        Hooks.enableAutomaticContextPropagation();
+        try {
+            start(new Plain(
+                    bank.transactions,
+                    context -> Mono.fromFuture(reply)
+                            .flatMap(text -> Mono.fromCallable(() -> service.pay(context))
+                                    .subscribeOn(Schedulers.boundedElastic()))));
+            Rig.await(() -> reply.getNumberOfDependents() == 1);
+            reply.complete("from another service");
+
+            timeOut();
+
+            assertRolledBack();
+        } finally {
+            Hooks.disableAutomaticContextPropagation();
+        }
+    }
+
+    @Test
     void aCallInTimeCommitsAsEver() throws Exception {
-        get(start(annotated(context -> {
+        start(annotated(context -> {
             debit();
             bank.book("credit");
             return "paid";
-        })));
+        }));
 
+        get(running);
         assertThat(rig.results(1)).containsExactly("paid");
         assertThat(bank.rows()).containsExactly("credit", "debit");
     }
@@ -404,13 +433,13 @@ class StoppedTransactionTest {
         return (Annotated) proxy.getProxy();
     }
 
-    private Future<RunResult<String>> start(Object tool) {
-        return start(rig.agent(), tool);
+    private void start(Object tool) {
+        start(rig.agent(), tool);
     }
 
-    private Future<RunResult<String>> start(Agent.Builder agent, Object tool) {
+    private void start(Agent.Builder agent, Object tool) {
         rig.fake.script(PAY, Reply.text("Done."));
-        return View.ASYNC.start(agent.tools(tool).build(), "Pay");
+        running = View.ASYNC.start(agent.tools(tool).build(), "Pay");
     }
 
     private void timeOut() throws Exception {

@@ -12,7 +12,7 @@ import org.springframework.util.unit.DataSize;
  *
  * @param type Where conversations and paused runs are kept. Without it there is no store.
  * @param maxSize Most heap that the memory store may take.
- * @param timeout Deadline of each operation, time in the queue included.
+ * @param timeout Deadline of each operation. A new turn waits for at most half of it in a queue that moves.
  * @param claimTimeout How long a conversation stays busy after its run's process has died.
  * @param threads Most operations, and so database connections, at once.
  * @param initializeSchema When to create the tables at start-up.

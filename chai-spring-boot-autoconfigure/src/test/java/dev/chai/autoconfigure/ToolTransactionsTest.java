@@ -16,6 +16,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.autoconfigure.aop.AopAutoConfiguration;
+import org.springframework.boot.autoconfigure.task.TaskExecutionAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceTransactionManagerAutoConfiguration;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
@@ -23,6 +24,8 @@ import org.springframework.boot.transaction.autoconfigure.TransactionAutoConfigu
 import org.springframework.context.annotation.Bean;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
+import org.springframework.scheduling.annotation.Async;
+import org.springframework.scheduling.annotation.EnableAsync;
 import org.springframework.transaction.PlatformTransactionManager;
 import org.springframework.transaction.annotation.Transactional;
 import org.springframework.transaction.support.TransactionTemplate;
@@ -59,12 +62,26 @@ class ToolTransactionsTest extends ContextTest {
             });
         }
 
+        @ChaiTool
+        @Async
+        @Transactional
+        public CompletableFuture<String> async(ToolContext context) {
+            CompletableFuture<String> stopped = new CompletableFuture<>();
+            context.onCancel(() -> stopped.complete("paid"));
+            jdbc.sql("insert into booking values ('debit')").update();
+            debitedIn.complete(context.runId());
+            return CompletableFuture.completedFuture(stopped.join());
+        }
+
         private void debitAndWait(ToolContext context) throws InterruptedException {
             jdbc.sql("insert into booking values ('debit')").update();
             debitedIn.complete(context.runId());
             new CountDownLatch(1).await();
         }
     }
+
+    @EnableAsync
+    static class Asynchronous {}
 
     static class OwnManager {
         @Bean
@@ -74,16 +91,19 @@ class ToolTransactionsTest extends ContextTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"annotated, false", "annotated, true", "withOwnTemplate, false"})
+    @CsvSource({"annotated, false", "annotated, true", "withOwnTemplate, false", "async, false"})
     void aStoppedCallCommitsNothingAndItsTraceSaysSo(String tool, boolean ownManager) {
         CompletableFuture<String> debitedIn = new CompletableFuture<>();
         ApplicationContextRunner app = app("chai.agent.model: fake:m")
                 .withConfiguration(AutoConfigurations.of(
                         AopAutoConfiguration.class,
+                        TaskExecutionAutoConfiguration.class,
                         DataSourceAutoConfiguration.class,
                         DataSourceTransactionManagerAutoConfiguration.class,
                         TransactionAutoConfiguration.class))
                 .withBean(CompletableFuture.class, () -> debitedIn)
+                .withPropertyValues("spring.task.execution.propagate-context=" + tool.equals("async"))
+                .withUserConfiguration(Asynchronous.class)
                 .withBean(Ledger.class);
         (ownManager ? app.withUserConfiguration(OwnManager.class) : app).run(context -> {
             fake.script(Reply.toolCall(tool));

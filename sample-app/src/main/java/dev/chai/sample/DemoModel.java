@@ -58,7 +58,9 @@ class DemoModel {
             return refund(request, REFUND.matcher(question));
         }
         if (order.find()) {
-            String tool = question.contains("warehouse") ? "askWarehouse" : "lookupOrder";
+            String tool = question.contains("express")
+                    ? "upgradeToExpress"
+                    : question.contains("warehouse") ? "askWarehouse" : "lookupOrder";
             return Reply.toolCall(tool, Map.of("id", order.group()));
         }
         return say("Try \"Where is order 42?\", \"Ask the warehouse about order 42\" or \"Please hang\".");

@@ -7,6 +7,7 @@ import dev.chai.tool.ToolException;
 import java.math.BigDecimal;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.stereotype.Component;
+import org.springframework.transaction.annotation.Transactional;
 
 /** The model chooses the arguments, so whose orders they are comes from the {@link ToolContext} instead. */
 @Component
@@ -41,6 +42,24 @@ class OrderTools {
         Order order = lookupOrder(id, context);
         Thread.sleep(60_000);
         return "The parcel of order " + order.id() + " is in bay 7.";
+    }
+
+    /** The warehouse hangs between the two writes. At the timeout the first is rolled back, with no code for it. */
+    @ChaiTool(description = "Send an order by express, for a fee")
+    @Transactional
+    Order upgradeToExpress(@ChaiParam(description = "Order number") String id, ToolContext context)
+            throws InterruptedException {
+        String order = " where customer = ? and id = ?";
+        db.sql("update orders set total = total + 5" + order)
+                .param(context.get(CUSTOMER))
+                .param(id)
+                .update();
+        askWarehouse(id, context);
+        db.sql("update orders set status = 'sent by express'" + order)
+                .param(context.get(CUSTOMER))
+                .param(id)
+                .update();
+        return lookupOrder(id, context);
     }
 
     /** A repeat of a call that timed out has the same key, so it succeeds and changes nothing. Another is refused. */

@@ -1,13 +1,17 @@
 package dev.chai.sample;
 
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.awaitility.Awaitility.await;
 
+import java.math.BigDecimal;
 import java.util.Map;
 import org.junit.jupiter.api.Test;
+import org.springframework.beans.factory.annotation.Autowired;
 import org.springframework.beans.factory.annotation.Value;
 import org.springframework.boot.test.context.SpringBootTest;
 import org.springframework.http.MediaType;
 import org.springframework.http.ResponseEntity;
+import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.web.client.RestClient;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.json.JsonMapper;
@@ -39,6 +43,19 @@ class DemoTest {
         assertThat(trace(answer).findValuesAsString("type"))
                 .contains("tool_timed_out")
                 .endsWith("run_completed");
+    }
+
+    @Test
+    void aTimeoutBetweenTwoWritesRollsTheFirstBack(@Autowired JdbcClient db) {
+        JsonNode answer = json(post("/chat", "Send order 43 by express"));
+
+        assertThat(answer.get("text").asString()).endsWith("Tool \"upgradeToExpress\" timed out after 2000ms.");
+        await().untilAsserted(() ->
+                assertThat(trace(answer).findValuesAsString("outcome")).contains("rolled_back"));
+        assertThat(db.sql("select total from orders where customer = 'guest' and id = '43'")
+                        .query(BigDecimal.class)
+                        .single())
+                .isEqualByComparingTo("14.50");
     }
 
     @Test

@@ -41,7 +41,7 @@ function stuckFinding(tool, ...more) {
 }
 
 function toolFinding({ label, last, late }, index) {
-  if (last?.outcome === 'denied') return finding('', [code(label), ' was denied, and did not run'], null, quoted(last));
+  if (last?.outcome === 'denied') return finding('', [code(label), last.errorType ? ' was denied access' : ' was denied, and did not run'], null, quoted(last));
   if (last?.type === 'tool_failed') return finding('warn', [code(label), ' failed'], causeOf(last), quoted(last));
   if (last?.type !== 'tool_timed_out') return null;
   const title = [code(label), ` hit the ${limitOf(last)}`];
