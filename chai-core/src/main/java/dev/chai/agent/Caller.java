@@ -2,6 +2,7 @@ package dev.chai.agent;
 
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -17,8 +18,14 @@ import reactor.util.context.ContextView;
  * @param parent set if the run is an agent's that was called as a tool
  * @param live whether it wants deltas
  * @param listener takes its events, and must not block
+ * @param backlog for a stream, completes when no event waits for its subscriber any more
  */
-record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, RunListener listener) {
+record Caller(
+        Context context,
+        AgentTool.@Nullable Parent parent,
+        boolean live,
+        RunListener listener,
+        @Nullable CompletableFuture<?> backlog) {
 
     private static final Logger log = LoggerFactory.getLogger(Agent.class);
     private static final AtomicBoolean warnedOfTransaction = new AtomicBoolean();
@@ -35,7 +42,11 @@ record Caller(Context context, AgentTool.@Nullable Parent parent, boolean live, 
         }
         Context context = CallerContext.capture(subscriber).delete(AgentTool.Parent.class);
         return new Caller(
-                context, subscriber.getOrDefault(AgentTool.Parent.class, null), live, listener.apply(context));
+                context, subscriber.getOrDefault(AgentTool.Parent.class, null), live, listener.apply(context), null);
+    }
+
+    Caller withBacklog(CompletableFuture<?> released) {
+        return new Caller(context, parent, live, listener, released);
     }
 
     /** The tool call inside which the run starts, if any. */

@@ -24,9 +24,13 @@ final class Errand<V> implements Tool {
     /** How it went. There is a value only if it succeeded. */
     record Result<V>(@Nullable V value, ToolOutcome outcome) {
 
-        /** Whether it never got a thread. */
+        /** Whether it got no thread, or timed out after spending more than a tenth of its time waiting for one. */
         boolean overloaded() {
-            return outcome.status() == ToolOutcome.Status.REJECTED || outcome.status() == ToolOutcome.Status.EXPIRED;
+            return switch (outcome.status()) {
+                case REJECTED, EXPIRED -> true;
+                case TIMED_OUT -> outcome.queueTime().multipliedBy(9).compareTo(outcome.runTime()) > 0;
+                default -> false;
+            };
         }
     }
 

@@ -42,6 +42,9 @@ final class Journal {
     /** The calls that have started and have no result yet. */
     private final Map<ToolExecution, Turn.Call> open = new LinkedHashMap<>(0);
 
+    /** The calls of this step that are noted in the conversation and have not started. */
+    private final List<Turn.Call> unstarted = new ArrayList<>(0);
+
     Journal(RunState run, @Nullable Turn turn) {
         this.run = run;
         this.turn = turn;
@@ -91,11 +94,14 @@ final class Journal {
         }
         List<Message> messages = new ArrayList<>(run.transcript.takeUnstored());
         messages.addAll(asMessage(unknown));
+        unstarted.clear();
+        unstarted.addAll(calls);
         return run.catchingFatal(conversation.writeAhead(messages, calls));
     }
 
     synchronized void started(ToolExecution execution, Turn.@Nullable Call call) {
         if (call != null) {
+            unstarted.remove(call);
             open.put(execution, call);
         }
     }
@@ -146,6 +152,8 @@ final class Journal {
         if (turn == null) {
             return null;
         }
+        unstarted.forEach(
+                call -> turn.neverRan(call.idempotencyKey()).onErrorComplete().subscribe());
         List<Part.ToolResult> results = run.transcript.hasUnstored() ? List.of() : run.transcript.openResults();
         return turn.abandon(
                 asMessage(results.stream().map(run.transcript::asStored).toList()));
@@ -156,17 +164,16 @@ final class Journal {
         String key = execution.idempotencyKey();
         Disposable.Swap renewals = Disposables.swap();
         if (!execution.ending().isDone()) {
-            renewals.update(turn.stillRunning(key)
+            // The first is queued at once, ahead of the write that lets the conversation go.
+            renewals.update(Mono.defer(() -> turn.stillRunning(key))
                     .then(Mono.delay(turn.renewalInterval(), agent.scheduler()))
-                    .thenMany(Mono.defer(() -> turn.stillRunning(key))
-                            .then(Mono.delay(turn.renewalInterval(), agent.scheduler()))
-                            .repeat(MAX_LATE.dividedBy(turn.renewalInterval())))
+                    .repeat(MAX_LATE.dividedBy(turn.renewalInterval()))
                     .subscribe());
         }
         Mono.fromFuture(execution.ending(), true)
                 .doOnNext(outcome -> renewals.dispose())
                 .flatMap(outcome -> Mono.defer(() -> outcome.status() == ToolOutcome.Status.EXPIRED
-                                ? turn.neverRan(key)
+                                ? turn.neverRan(key).then(turn.endedLate(call, key, null, true))
                                 : turn.endedLate(
                                         call, key, outcome.hadEffect() ? outcome.content() : null, outcome.isError()))
                         .retryWhen(Retry.fixedDelay(2, turn.renewalInterval()).scheduler(agent.scheduler())))

@@ -61,10 +61,9 @@ abstract class Mailbox implements Runnable {
         pool.execute(this);
     }
 
-    /** Delivers what waits on this thread, which is the receiver's own, unless another is doing so. */
     final void drain() {
         if (takeTurn()) {
-            run();
+            pool.execute(this);
         }
     }
 

@@ -11,6 +11,7 @@ import dev.chai.tool.ToolJob;
 import dev.chai.tool.ToolOutcome;
 import dev.chai.tool.ToolOutcome.Status;
 import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Objects;
 import java.util.Optional;
@@ -121,10 +122,8 @@ final class OneCall {
             return null;
         }
         Repeats.Earlier earlier = run.repeats.find(call);
-        if (earlier == null || tool.policy().idempotent() || !tool.tool().outlivesStop()) {
-            intent = new Turn.Call(
-                    call, Repeats.fingerprint(call), earlier == null ? idempotencyKey : earlier.idempotencyKey());
-        }
+        intent = new Turn.Call(
+                call, Repeats.fingerprint(call), earlier == null ? idempotencyKey : earlier.idempotencyKey());
         return intent;
     }
 
@@ -153,15 +152,15 @@ final class OneCall {
     /** The keys of the calls that need no more watching for repeats, once the model has this outcome. */
     @SuppressWarnings("ReferenceEquality")
     private List<String> settledBy(ToolOutcome outcome) {
-        if (repeated == null) {
-            return intent == null || outcome.status() == Status.TIMED_OUT
-                    ? List.of()
-                    : List.of(intent.idempotencyKey());
+        List<String> keys = new ArrayList<>(2);
+        if (repeated != null && outcome.hadEffect() && outcome != UNKNOWN) {
+            keys.add(repeated.idempotencyKey());
         }
-        // Its own key was noted if an equal call before it in this step had yet to time out.
-        return outcome.hadEffect() && outcome != UNKNOWN
-                ? List.of(repeated.idempotencyKey(), idempotencyKey)
-                : List.of(idempotencyKey);
+        // A call's own key stays only if it ran under that key and timed out.
+        if (repeated != null || outcome.status() != Status.TIMED_OUT) {
+            keys.add(idempotencyKey);
+        }
+        return intent == null ? List.of() : keys;
     }
 
     /** Runs the tool, unless the same call timed out earlier and may still have, or has had, its effect. */

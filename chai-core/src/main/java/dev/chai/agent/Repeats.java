@@ -119,6 +119,7 @@ final class Repeats {
                 Status.NO_RESULT,
                 "The same call timed out earlier, and was still running when the run paused. It may have had its"
                         + " effect, so it is not run again.");
+        forgetUnsent();
         List<TimedOutCall> calls = new ArrayList<>();
         for (Entry entry : entries.values()) {
             if (entry.call != null) {
@@ -186,7 +187,15 @@ final class Repeats {
     }
 
     private @Nullable Entry entryFor(Part.ToolCall call) {
+        forgetUnsent();
         return entries.isEmpty() ? null : entries.get(fingerprint(call));
+    }
+
+    /** A call that turned out never to have been sent has no repeats: an equal one is a first call. */
+    private void forgetUnsent() {
+        entries.values()
+                .removeIf(entry -> entry.earlier.ending.isDone()
+                        && entry.earlier.ending.join().status() == Status.EXPIRED);
     }
 
     /** One text for each JSON value, whatever its spacing, order of fields and spelling of numbers. */

@@ -7,6 +7,7 @@ import dev.chai.conversation.Turn;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.MemoryLimit;
+import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
@@ -69,7 +70,8 @@ final class Resumption<T> implements Startable {
         Limit.Value timeout = agent.settings().limits().value(Limit.RUN_TIMEOUT);
         timer.update(agent.scheduler().schedule(() -> timeOut(timeout), timeout.amount(), TimeUnit.MILLISECONDS));
         Turn turn = store.turn(agent.settings().name(), runId, holder);
-        turn.resume(decisions.keySet(), this::decided).subscribe(resumed -> proceed(turn, resumed), this::refuse);
+        turn.resume(decisions.keySet(), this::decided, memory)
+                .subscribe(resumed -> proceed(turn, resumed), this::refuse);
     }
 
     @Override
@@ -104,9 +106,17 @@ final class Resumption<T> implements Startable {
         // If the timeout came during the commit, the run ends at once, for its listeners alone.
         Caller waiting = answered.compareAndSet(false, true)
                 ? caller
-                : new Caller(caller.context(), caller.parent(), false, event -> {});
-        RunState state = RunState.restored(agent, runId, turn, resumed, output.schema(), memory, waiting);
-        Run<T> run = Run.resume(state, resumed.decisions(), output, waiting);
+                : new Caller(caller.context(), caller.parent(), false, event -> {}, null);
+        Run<T> run;
+        try {
+            RunState state = RunState.restored(agent, runId, turn, resumed, output.schema(), memory, waiting);
+            run = Run.resume(state, resumed.decisions(), output, waiting);
+        } catch (RuntimeException | Error e) {
+            var unused = turn.abandon(List.of());
+            refuse(e);
+            waiting.listener().onEvent(refusal(e));
+            return;
+        }
         Mono.fromFuture(stopped).subscribe(run::stop);
         run.start();
         leave();
@@ -121,10 +131,13 @@ final class Resumption<T> implements Startable {
 
     private void tellRefusal(Throwable cause) {
         if (answered.compareAndSet(false, true)) {
-            RunInfo info =
-                    new RunInfo(runId, agent.settings().name(), agent.clock().instant(), 0, null, null);
-            caller.listener().onEvent(errorFor(cause).asEvent(info));
+            caller.listener().onEvent(refusal(cause));
         }
+    }
+
+    private RunEvent refusal(Throwable cause) {
+        RunInfo info = new RunInfo(runId, agent.settings().name(), agent.clock().instant(), 0, null, null);
+        return errorFor(cause).asEvent(info);
     }
 
     private void leave() {

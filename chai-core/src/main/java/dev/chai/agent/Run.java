@@ -2,16 +2,20 @@ package dev.chai.agent;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.conversation.Checkpoint;
 import dev.chai.conversation.DecidedApproval;
 import dev.chai.conversation.PendingApproval;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.MemoryLimit;
+import dev.chai.threads.Threads;
 import dev.chai.tool.CallerContext;
 import dev.chai.tool.ToolContext;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.BaseSubscriber;
@@ -24,6 +28,9 @@ final class Run<T> implements Startable {
     /** How long a failure waits to be stored before its caller hears of it. The write goes on. */
     private static final Duration STORE_GRACE = Duration.ofMillis(250);
 
+    /** A subscriber that has neither read nor cancelled for this long may have been dropped, and its events with it. */
+    private static final Duration MAX_BACKLOG = Duration.ofMinutes(10);
+
     private final RunState state;
     private final Caller caller;
     private final Mono<RunResult<T>> work;
@@ -34,16 +41,13 @@ final class Run<T> implements Startable {
     private final AtomicBoolean failing = new AtomicBoolean();
     private final AtomicBoolean finished = new AtomicBoolean();
 
-    private volatile boolean concluding;
-
     private Run(RunState state, Caller caller, Mono<RunResult<T>> work) {
         this.state = state;
         this.caller = caller;
         this.work = work;
         state.onFatal = this::stop;
         state.agent.runsInProgress().incrementAndGet();
-        // A listener that is stuck holds the run's events, and so its memory.
-        var unused = state.events.heard.thenRun(state.memory::close);
+        var unused = state.events.heard.thenRun(this::releaseMemory);
     }
 
     static <T> Run<T> begin(Setup agent, RunRequest request, Output<T> output, Caller caller) {
@@ -57,6 +61,37 @@ final class Run<T> implements Startable {
     static <T> Run<T> resume(RunState state, List<DecidedApproval> decisions, Output<T> output, Caller caller) {
         state.events.begin(new RunEvent.RunResumed(state.info, decisions, state.watch.traceId()));
         return new Run<>(state, caller, new Loop<>(state, output, caller.live()).resume(decisions));
+    }
+
+    /** Events that wait for a listener or a subscriber hold the run's content, so they count until they are taken. */
+    private void releaseMemory() {
+        MemoryLimit.Account memory = state.memory;
+        AtomicInteger agentsRuns = state.agent.runsInProgress();
+        CompletableFuture<Boolean> due = new CompletableFuture<>();
+        var unused = due.thenRun(() -> {
+            memory.close();
+            agentsRuns.decrementAndGet();
+        });
+        CompletableFuture<?> backlog = caller.backlog();
+        if (backlog == null) {
+            due.complete(true);
+            return;
+        }
+        Disposable forgotten = Threads.ENGINE.schedule(() -> due.complete(true), MAX_BACKLOG.toNanos(), NANOSECONDS);
+        unused = backlog.thenRun(() -> {
+            forgotten.dispose();
+            due.complete(true);
+        });
+    }
+
+    private long inputLength() {
+        Checkpoint.Settings settings = state.settings;
+        long length = MemoryLimit.lengthOf(state.transcript.messages());
+        for (String value : settings.context().values()) {
+            length += value.length();
+        }
+        return length
+                + (settings.instructions() == null ? 0 : settings.instructions().length());
     }
 
     private String id() {
@@ -76,8 +111,7 @@ final class Run<T> implements Startable {
             stop(RunFailure.shuttingDown());
         } else if (parent != null && CallerContext.isHalted(parent)) {
             stop(RunFailure.cancelledBy("the tool call that started it"));
-        } else if (state.info.resumes() == 0
-                && !state.memory.tryOpen(MemoryLimit.lengthOf(state.transcript.messages()), state.agent.isBusy())) {
+        } else if (state.info.resumes() == 0 && !state.memory.tryOpen(inputLength(), state.agent.isBusy())) {
             stop(new RunFailure(FailureReason.OVERLOADED, state.memory.refusal("this run")));
         } else {
             timers.add(state.agent.scheduler().schedule(this::timeOut, state.timeoutAt - state.now(), NANOSECONDS));
@@ -120,14 +154,13 @@ final class Run<T> implements Startable {
     private void timeOut() {
         RunFailure failure = RunFailure.timedOut(state.limits.value(Limit.RUN_TIMEOUT));
         stop(failure);
-        if (concluding) {
-            fail(failure);
-        }
+        // The run may have its result already, and be waiting for the store.
+        fail(failure);
     }
 
     /** The result is stored before anyone hears of it, and a cancel can no longer come between. */
     private void conclude(RunResult<T> result) {
-        concluding = true;
+
         state.journal.close(result).subscribe(null, this::fail, () -> {
             if (result.status() == RunResult.Status.COMPLETED) {
                 finish(new RunEvent.RunCompleted(state.info, result));
@@ -160,9 +193,9 @@ final class Run<T> implements Startable {
         }
         timers.dispose();
         ActiveRuns active = state.agent.activeRuns();
-        active.awaitAtShutdown(state.events.told);
+        active.awaitAtShutdown(CompletableFuture.allOf(state.events.heard, state.events.told));
         active.remove(id(), this);
-        state.agent.runsInProgress().decrementAndGet();
+
         state.announce();
         state.watch.end(event);
         state.emit(event);

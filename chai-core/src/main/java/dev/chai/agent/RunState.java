@@ -137,7 +137,7 @@ final class RunState {
                 stored.settings().resumed(agent.settings().limits(), outputSchema);
         RunState state = new RunState(
                 agent, info, settings, new Transcript(stored), turn, counters.activeMillis(), memory, caller);
-        memory.add(MemoryLimit.lengthOf(state.transcript.progress().messages()));
+
         state.requester = stored.requester();
         state.step = counters.step();
         state.toolCalls = counters.toolCalls();

@@ -71,8 +71,10 @@ final class Views {
                     sink.error(error);
                 }
             });
-            Subscriber subscriber = new Subscriber(listener, () -> true);
-            Startable run = subscriber.create(launch, sink.contextView(), false);
+            // A sub-agent's subscriber is Chai's own code, which must not wait behind the application's.
+            Startable run = sink.contextView().hasKey(AgentTool.Parent.class)
+                    ? launch.create(Caller.capture(sink.contextView(), false, caller -> listener))
+                    : new Subscriber(listener, () -> true).create(launch, sink.contextView(), false);
             sink.onCancel(() -> {
                 cancelled.set(true);
                 run.stop(RunFailure.cancelledBy("its subscriber"));
@@ -93,7 +95,10 @@ final class Views {
                         sink.onRequest(demand -> subscriber.drain());
                         Startable run = subscriber.create(launch, sink.contextView(), true);
                         started.set(run);
-                        sink.onCancel(() -> run.stop(RunFailure.cancelledBy("its subscriber")));
+                        sink.onCancel(() -> {
+                            subscriber.released.complete(true);
+                            run.stop(RunFailure.cancelledBy("its subscriber"));
+                        });
                         run.start();
                     },
                     FluxSink.OverflowStrategy.IGNORE);
@@ -119,6 +124,7 @@ final class Views {
         private final RunListener sink;
         private final BooleanSupplier demand;
         private volatile Context caller = Context.empty();
+        final CompletableFuture<Boolean> released = new CompletableFuture<>();
 
         Subscriber(RunListener sink, BooleanSupplier demand) {
             super(Threads.SUBSCRIBERS);
@@ -127,14 +133,15 @@ final class Views {
         }
 
         Startable create(Launch launch, ContextView context, boolean live) {
-            return launch.create(Caller.capture(context, live, captured -> {
+            Caller waiting = Caller.capture(context, live, captured -> {
                 caller = captured;
                 return event -> {
                     if (live || event instanceof RunEvent.Terminal) {
                         add(event);
                     }
                 };
-            }));
+            });
+            return launch.create(live ? waiting.withBacklog(released) : waiting);
         }
 
         @Override
@@ -150,6 +157,7 @@ final class Views {
         void receive(RunEvent event) {
             try {
                 if (event instanceof RunEvent.Terminal) {
+                    released.complete(true);
                     CallerContext.runAs(caller, () -> sink.onEvent(event));
                 } else {
                     sink.onEvent(event);

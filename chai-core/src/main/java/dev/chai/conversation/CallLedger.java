@@ -43,13 +43,18 @@ final class CallLedger {
 
     /** Notes a call that is about to run. A repeat takes its first call's entry into this turn. */
     void expect(String fingerprint, String idempotencyKey, long turn) {
-        UnsettledCall call = new UnsettledCall(fingerprint, idempotencyKey, turn, 0, null, false);
-        byKey.merge(idempotencyKey, call, (first, repeat) -> first.inTurn(turn));
+        UnsettledCall call = new UnsettledCall(fingerprint, idempotencyKey, turn, false, 0, null, false);
+        byKey.merge(idempotencyKey, call, (first, repeat) -> first.repeatedIn(turn));
     }
 
-    /** False if there is no such call: it has been settled, or its conversation deleted. */
-    boolean change(String idempotencyKey, UnaryOperator<UnsettledCall> change) {
-        return byKey.computeIfPresent(idempotencyKey, (key, call) -> change.apply(call)) != null;
+    /** It does nothing to a call that has been settled, or whose conversation was deleted. */
+    void change(String idempotencyKey, UnaryOperator<UnsettledCall> change) {
+        byKey.computeIfPresent(idempotencyKey, (key, call) -> change.apply(call));
+    }
+
+    /** Forgets a call that had no effect, unless a repeat, which may have one, shares its entry. */
+    void neverRan(String idempotencyKey) {
+        byKey.computeIfPresent(idempotencyKey, (key, call) -> call.repeated() ? call : null);
     }
 
     void settle(String idempotencyKey) {

@@ -8,6 +8,7 @@ import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;
 import java.util.concurrent.ConcurrentHashMap;
@@ -84,7 +85,7 @@ public final class ConversationStore implements AutoCloseable {
     public Mono<List<Message>> messages(String agent, String conversationId, int turns) {
         Assert.isTrue(turns >= 1, "turns must be at least 1");
         RowKey key = key(agent, conversationId);
-        return later(rows -> StoredHistory.read(rows.latest(key, turns, length -> {})));
+        return later(rows -> StoredHistory.read(Objects.requireNonNull(rows.latest(key, turns, length -> true))));
     }
 
     /** Deletes a conversation and its paused run. A run that is using it fails, and stores nothing more. */

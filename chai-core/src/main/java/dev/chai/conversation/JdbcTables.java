@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Function;
-import java.util.function.LongConsumer;
+import java.util.function.LongPredicate;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.dao.DuplicateKeyException;
@@ -84,7 +84,7 @@ final class JdbcTables implements Tables, Tables.Rows {
     }
 
     @Override
-    public List<String> latest(RowKey conversation, int turns, LongConsumer reserve) {
+    public @Nullable List<String> latest(RowKey conversation, int turns, LongPredicate accept) {
         AtomicLong length = new AtomicLong();
         // A driver loads all rows at once, so a large window comes back empty until there is room for it.
         List<String> small = window(
@@ -97,7 +97,9 @@ final class JdbcTables implements Tables, Tables.Rows {
                     return Objects.requireNonNull(row.getString(2));
                 })
                 .list();
-        reserve.accept(length.get());
+        if (!accept.test(length.get())) {
+            return null;
+        }
         return length.get() <= SMALL_WINDOW_BYTES ? small : texts(window("body", conversation, turns));
     }
 

@@ -15,7 +15,7 @@ import java.util.Objects;
 import java.util.SortedMap;
 import java.util.TreeMap;
 import java.util.function.Function;
-import java.util.function.LongConsumer;
+import java.util.function.LongPredicate;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
@@ -113,14 +113,13 @@ final class MemoryTables implements Tables, Tables.Rows {
     }
 
     @Override
-    public List<String> latest(RowKey key, int count, LongConsumer reserve) {
+    public @Nullable List<String> latest(RowKey key, int count, LongPredicate accept) {
         Conversation conversation = conversations.get(key);
         List<SortedMap<Integer, String>> turns = conversation == null ? List.of() : conversation.turns;
         List<String> bodies = turns.subList(Math.max(0, turns.size() - count), turns.size()).stream()
                 .flatMap(turn -> turn.values().stream())
                 .toList();
-        reserve.accept(bodies.stream().mapToLong(String::length).sum());
-        return bodies;
+        return accept.test(bodies.stream().mapToLong(String::length).sum()) ? bodies : null;
     }
 
     @Override

@@ -105,8 +105,8 @@ final class StoreExecutor {
         }
     }
 
-    private StoreException overloaded(String message) {
-        refused.incrementAndGet();
+    private static StoreException overloaded(String message) {
+
         return new StoreException(
                 FailureReason.OVERLOADED, message + ". Raise chai.store.threads, or send less at once.");
     }
@@ -184,7 +184,8 @@ final class StoreExecutor {
             if (priority == Priority.NEW && waiting && storeMoves) {
                 refuse(overloaded("The store has more work than it can do in time"));
             }
-            long from = priority == Priority.NEW ? submittedAt : waiting && storeMoves ? answered : since;
+            long admittedFrom = waiting && storeMoves ? answered : since;
+            long from = priority == Priority.NEW ? submittedAt : admittedFrom;
             long left = from + timeout.toNanos() - System.nanoTime();
             if (left > 0) {
                 checkIn(left);
@@ -202,6 +203,7 @@ final class StoreExecutor {
             if (dequeue()) {
                 timer.dispose();
                 threads.remove(this);
+                refused.addAndGet(refusal.reason() == FailureReason.OVERLOADED ? 1 : 0);
                 result.completeExceptionally(refusal);
             }
         }

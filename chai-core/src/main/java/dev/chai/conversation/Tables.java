@@ -2,7 +2,7 @@ package dev.chai.conversation;
 
 import java.util.List;
 import java.util.function.Function;
-import java.util.function.LongConsumer;
+import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -46,9 +46,11 @@ interface Tables {
         /**
          * The bodies of the latest turns, in order.
          *
-         * @param reserve is given their length, before they are loaded if that is large, and may throw
+         * @param accept is given their length, before they are loaded if that is large
+         * @return null if it is not accepted
          */
-        List<String> latest(RowKey conversation, int turns, LongConsumer reserve);
+        @Nullable
+        List<String> latest(RowKey conversation, int turns, LongPredicate accept);
 
         /** The body that lists the conversation's unsettled calls. */
         @Nullable

@@ -19,6 +19,8 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
+import org.slf4j.Logger;
+import org.slf4j.LoggerFactory;
 import reactor.core.publisher.Mono;
 
 /**
@@ -27,6 +29,7 @@ import reactor.core.publisher.Mono;
  */
 public final class Turn {
 
+    private static final Logger log = LoggerFactory.getLogger(ConversationStore.class);
     private static final String PAUSED = "paused-";
     private static final String NOBODY = "";
 
@@ -107,13 +110,30 @@ public final class Turn {
             if (turn == 1) {
                 return new Claimed(List.of(), List.of());
             }
-            List<String> bodies = rows.latest(key, window, length -> {
-                if (!memory.tryAdd(length)) {
-                    throw new StoreException(FailureReason.OVERLOADED, memory.refusal("the conversation's history"));
-                }
-            });
-            return new Claimed(StoredHistory.read(bodies), ledger(rows).calls());
+            return new Claimed(
+                    StoredHistory.read(load(rows, key, window, memory)),
+                    ledger(rows).calls());
         });
+    }
+
+    /** A window that memory could never hold would refuse every later turn too, so it is halved until it could. */
+    private List<String> load(Rows rows, RowKey key, int window, MemoryLimit.Account memory) {
+        for (int turns = (int) Math.min(window, turn - 1); turns > 0; turns /= 2) {
+            List<String> bodies =
+                    rows.latest(key, turns, length -> memory.suitsHistory(length) && reserve(memory, length));
+            if (bodies != null) {
+                return bodies;
+            }
+            log.warn("The last {} turns are too large for chai.max-memory, so run {} is sent fewer", turns, run.id());
+        }
+        return List.of();
+    }
+
+    private static boolean reserve(MemoryLimit.Account memory, long length) {
+        if (!memory.tryAdd(length)) {
+            throw new StoreException(FailureReason.OVERLOADED, memory.refusal("the run's history"));
+        }
+        return true;
     }
 
     /**
@@ -121,7 +141,8 @@ public final class Turn {
      *
      * @param callIds the calls that are decided on, all of which must be pending
      */
-    public Mono<Resumed> resume(Set<String> callIds, Function<PendingApproval, DecidedApproval> decide) {
+    public Mono<Resumed> resume(
+            Set<String> callIds, Function<PendingApproval, DecidedApproval> decide, MemoryLimit.Account memory) {
         return write(Priority.NEW, rows -> {
             PausedRow row = ConversationStore.isKey(run.id()) ? rows.findPaused(run) : null;
             if (row == null) {
@@ -143,6 +164,7 @@ public final class Turn {
                         "A decision names a call that is not pending, so none was applied. The pending calls are "
                                 + pending.stream().map(PendingApproval::callId).toList());
             }
+            reserve(memory, row.state().length());
             PausedState state = StoredJson.read(row.state(), PausedState.class);
             turn = state.turn;
             nextSeq = state.nextSeq;
@@ -207,7 +229,7 @@ public final class Turn {
 
     /** Forgets a call that was stopped before it could have any effect. */
     public Mono<Void> neverRan(String idempotencyKey) {
-        return writeLate((rows, ledger) -> ledger.settle(idempotencyKey));
+        return writeLate((rows, ledger) -> ledger.neverRan(idempotencyKey));
     }
 
     /**
@@ -218,8 +240,14 @@ public final class Turn {
     public Mono<Void> endedLate(Call call, String idempotencyKey, @Nullable String result, boolean error) {
         return writeLate((rows, ledger) -> {
             UnsettledCall before = ledger.find(idempotencyKey);
-            ledger.change(idempotencyKey, own -> result == null ? own.runningUntil(0) : own.withResult(result, error));
-            // With no entry, this may be another conversation under the same id.
+            // It counts as a call of the latest turn, or it would be forgotten before the next could repeat it.
+            long latest = Objects.requireNonNull(rows.lockHead(Objects.requireNonNull(conversation)))
+                    .lastTurn();
+            ledger.change(
+                    idempotencyKey,
+                    own -> (result == null ? own.runningUntil(0) : own.withResult(result, error))
+                            .inTurn(Math.max(own.turn(), latest)));
+            // If the entry is gone, the conversation may have been deleted and its id used again, so nothing is added.
             if (before != null && before.result() == null && result != null && !error && call.lateSeq >= 0) {
                 Message late =
                         new Message(Message.Role.TOOL, List.of(new Part.ToolResult(call.id, call.tool, result, false)));

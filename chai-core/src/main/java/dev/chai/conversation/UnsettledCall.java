@@ -8,6 +8,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param fingerprint the same for calls of one tool with equal arguments
  * @param turn the latest turn that made the call
+ * @param repeated whether a repeat has taken the entry over
  * @param runningUntil until when it is taken to be running, which its instance renews; zero if it is not
  * @param result what it gave late, if it had its effect
  */
@@ -15,6 +16,7 @@ public record UnsettledCall(
         String fingerprint,
         String idempotencyKey,
         long turn,
+        boolean repeated,
         long runningUntil,
         @Nullable String result,
         boolean error) {
@@ -24,14 +26,18 @@ public record UnsettledCall(
     }
 
     UnsettledCall inTurn(long later) {
-        return new UnsettledCall(fingerprint, idempotencyKey, later, runningUntil, result, error);
+        return new UnsettledCall(fingerprint, idempotencyKey, later, repeated, runningUntil, result, error);
+    }
+
+    UnsettledCall repeatedIn(long later) {
+        return new UnsettledCall(fingerprint, idempotencyKey, later, true, runningUntil, result, error);
     }
 
     UnsettledCall runningUntil(long time) {
-        return new UnsettledCall(fingerprint, idempotencyKey, turn, time, result, error);
+        return new UnsettledCall(fingerprint, idempotencyKey, turn, repeated, time, result, error);
     }
 
     UnsettledCall withResult(String late, boolean isError) {
-        return new UnsettledCall(fingerprint, idempotencyKey, turn, 0, late, isError);
+        return new UnsettledCall(fingerprint, idempotencyKey, turn, repeated, 0, late, isError);
     }
 }

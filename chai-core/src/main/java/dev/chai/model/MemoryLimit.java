@@ -112,6 +112,11 @@ public final class MemoryLimit {
             return tryHold(length, 0, agentIsBusy ? SHARE_FOR_BUSY_AGENTS : SHARE_FOR_NEW_RUNS);
         }
 
+        /** Whether a stored history would leave room for its reply and for other runs. */
+        public boolean suitsHistory(long length) {
+            return COPIES * length <= maxBytes / 2;
+        }
+
         public synchronized boolean tryAdd(long length) {
             return tryHold(history + length, reply, 1);
         }

@@ -118,13 +118,13 @@ final class ElasticPool implements Executor {
         resize(neededThreads(overdue, progress, stuck));
     }
 
-    /** Grows while tasks wait, keeps a thread spare beside the stuck ones, and gives the others back slowly. */
+    /** Grows while tasks wait, by as many as are stuck, keeps a thread spare beside the stuck ones, and gives the others back slowly. */
     private int neededThreads(long overdue, long progress, int stuck) {
         int size = Math.max(1, Math.min(pool.getCorePoolSize(), pool.getPoolSize()));
         int free = size - stuck;
         if (overdue > 0 && (free < CORES || progress < (long) free * BRISK_TASKS)) {
             calmChecks = 0;
-            return size + (free > 0 ? 1 : (int) Math.min(overdue, size));
+            return size + (int) Math.min(overdue, Math.max(1, stuck));
         }
         if (++calmChecks == REPORT_AFTER_CHECKS) {
             calmChecks = 0;

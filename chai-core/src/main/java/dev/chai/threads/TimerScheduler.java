@@ -21,7 +21,8 @@ final class TimerScheduler implements Scheduler {
 
         static {
             THREAD.setRemoveOnCancelPolicy(true);
-            // A timer that is due before all others wakes the thread. With this ahead of them, the usual ones never do.
+            // Adding a timer wakes the thread only if it is the next one due. This tick is always sooner than a
+            // timeout.
             var unused = THREAD.scheduleWithFixedDelay(() -> {}, 1, 1, TimeUnit.SECONDS);
         }
 

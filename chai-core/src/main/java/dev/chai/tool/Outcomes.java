@@ -78,7 +78,7 @@ final class Outcomes {
             return expired();
         }
         boolean obeyed = guard.isStopped()
-                && (guard.rolledBack()
+                && (guard.effects().anyUndone()
                         || root instanceof InterruptedException
                         || root instanceof InterruptedIOException
                         || root instanceof ClosedByInterruptException
@@ -95,14 +95,19 @@ final class Outcomes {
     }
 
     /** What became of a stopped call's transactions counts for more than what the tool returned or threw. */
-    ToolOutcome afterTransactions(ToolOutcome outcome, CallGuard guard) {
-        if (guard.rolledBack()) {
+    ToolOutcome afterTransactions(ToolOutcome outcome, CallGuard.Effects effects) {
+        boolean returned = outcome.hadEffect();
+        if (returned && (effects.committedLate() || !effects.writeUndone())) {
+            return outcome;
+        }
+        if (effects.committedLate() || (returned && effects.committed())) {
+            String message =
+                    job.label() + " was stopped after part of its work had had its effect, so it is not run again.";
+            return outcome(Status.NO_RESULT, errorContent(message), outcome.cause(), List.of());
+        }
+        if (effects.anyUndone()) {
             String message = job.label() + " was stopped, and its transaction was rolled back.";
             return outcome(Status.ROLLED_BACK, errorContent(message), outcome.cause(), List.of());
-        }
-        if (guard.committedLate() && !outcome.hadEffect()) {
-            String message = job.label() + " committed its transaction, but then failed to give a result.";
-            return outcome(Status.NO_RESULT, errorContent(message), outcome.cause(), List.of());
         }
         return outcome;
     }

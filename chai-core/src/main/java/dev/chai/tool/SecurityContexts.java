@@ -1,11 +1,15 @@
 package dev.chai.tool;
 
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import org.springframework.security.access.AccessDeniedException;
 import org.springframework.security.authentication.AuthenticationCredentialsNotFoundException;
 import org.springframework.security.core.Authentication;
 import org.springframework.security.core.context.SecurityContext;
 import org.springframework.security.core.context.SecurityContextImpl;
+import org.springframework.web.context.request.RequestAttributesThreadLocalAccessor;
+import org.springframework.web.filter.reactive.ServerWebExchangeContextFilter;
+import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
 import reactor.util.context.ContextView;
@@ -18,8 +22,14 @@ public final class SecurityContexts {
 
     private static final String THREAD_KEY = SecurityContext.class.getName();
 
-    /** Where a servlet application keeps the request's user for an OAuth2 {@code WebClient}. */
-    private static final String ATTRIBUTES_KEY = "org.springframework.security.SECURITY_CONTEXT_ATTRIBUTES";
+    /** Where Spring keeps a user, or a web request with its user, session and tokens. */
+    private static final List<Object> USER_KEYS = List.of(
+            THREAD_KEY,
+            SecurityContext.class,
+            "org.springframework.security.SECURITY_CONTEXT_ATTRIBUTES",
+            ServerWebExchange.class,
+            ServerWebExchangeContextFilter.EXCHANGE_CONTEXT_ATTRIBUTE,
+            RequestAttributesThreadLocalAccessor.KEY);
 
     private SecurityContexts() {}
 
@@ -31,8 +41,10 @@ public final class SecurityContexts {
 
     /** The context with nothing left of its identity, and with this one if it is not null. */
     public static Context replace(Context context, @Nullable Authentication identity) {
-        Context nobody =
-                context.delete(THREAD_KEY).delete(SecurityContext.class).delete(ATTRIBUTES_KEY);
+        Context nobody = context;
+        for (Object key : USER_KEYS) {
+            nobody = nobody.delete(key);
+        }
         return identity == null ? nobody : with(nobody, new SecurityContextImpl(identity));
     }
 

@@ -62,6 +62,7 @@ final class StatementCanceller {
     }
 
     private void cancel(int round) {
+        boolean again;
         lock.lock();
         try {
             if (finished && !dead) {
@@ -69,16 +70,19 @@ final class StatementCanceller {
             }
             session = session == null ? DatabaseSession.of(connection) : session;
             if (session != null) {
-                send(session, round == WAIT_MILLIS.length);
+                send(session, round >= WAIT_MILLIS.length);
             }
         } catch (SQLException | RuntimeException e) {
             log.warn("A stopped tool's statement could not be cancelled", e);
         } finally {
+            again = round < WAIT_MILLIS.length || !finished;
             lock.unlock();
         }
-        if (round < WAIT_MILLIS.length) {
+        if (again) {
             Threads.ENGINE.schedule(
-                    () -> Threads.IO.schedule(() -> cancel(round + 1)), WAIT_MILLIS[round], MILLISECONDS);
+                    () -> Threads.IO.schedule(() -> cancel(round + 1)),
+                    WAIT_MILLIS[Math.min(round, WAIT_MILLIS.length - 1)],
+                    MILLISECONDS);
         }
     }
 

@@ -52,6 +52,7 @@ public final class ToolExecution {
     private ContextView caller = Context.empty();
 
     private volatile Runnable leftToFinish = () -> {};
+    private volatile boolean awaitsMono;
     private volatile boolean late;
 
     // Guarded by this, so that an interrupt is sent only while the call owns the thread, and a call that was given up
@@ -128,7 +129,7 @@ public final class ToolExecution {
             if (value instanceof Mono<?> mono) {
                 await(mono, inCall.put(ToolContext.class, context));
             } else if (value instanceof CompletionStage<?> stage) {
-                stage.whenComplete(this::produced);
+                stage.whenComplete(this::producedElsewhere);
             } else {
                 produced(value, null);
             }
@@ -164,19 +165,39 @@ public final class ToolExecution {
 
     /** The cancel goes through a thread of its own, since the tool's cancel hooks may block. */
     private void await(Mono<?> mono, Context context) {
+        awaitsMono = true;
+        ReactorHooks.MONO_CALLS.incrementAndGet();
+        var unused = ending.thenRun(ReactorHooks.MONO_CALLS::decrementAndGet);
         Sinks.Empty<Object> abort = Sinks.empty();
-        guard.onFatal(abort::tryEmitError);
-        var unused =
-                guard.halted().thenRunAsync(() -> abort.tryEmitError(new CancellationException()), Threads.CANCELS);
-        Mono.firstWithSignal(abort.asMono(), mono)
-                .contextWrite(context)
-                .subscribe(value -> produced(value, null), error -> produced(null, error), () -> produced(null, null));
+        unused = guard.halted().thenRunAsync(() -> abort.tryEmitError(new CancellationException()), Threads.CANCELS);
+        new FatalTasks(guard, abort::tryEmitError)
+                .run(() -> Mono.firstWithSignal(abort.asMono(), mono)
+                        .contextWrite(context)
+                        .subscribe(
+                                value -> producedElsewhere(value, null),
+                                error -> produced(null, error),
+                                () -> produced(null, null)));
+    }
+
+    /** A mask may depend on who is asking, so the result is written as the caller on whichever thread it comes. */
+    private void producedElsewhere(@Nullable Object value, @Nullable Throwable error) {
+        if (value == null || value instanceof CharSequence) {
+            produced(value, error);
+        } else {
+            AtomicReference<ToolOutcome> written = new AtomicReference<>();
+            CallerContext.runAs(caller, () -> written.set(outcomes.returned(value)));
+            accept(Objects.requireNonNull(written.get()));
+        }
     }
 
     private void produced(@Nullable Object value, @Nullable Throwable error) {
-        if (result.get() == null
-                && result.compareAndSet(
-                        null, error == null ? outcomes.returned(value) : outcomes.threw(error, guard))) {
+        if (result.get() == null) {
+            accept(error == null ? outcomes.returned(value) : outcomes.threw(error, guard));
+        }
+    }
+
+    private void accept(ToolOutcome outcome) {
+        if (result.compareAndSet(null, outcome)) {
             arrive();
         }
     }
@@ -197,7 +218,7 @@ public final class ToolExecution {
     }
 
     private void conclude(boolean onThread) {
-        ToolOutcome outcome = outcomes.afterTransactions(Objects.requireNonNull(result.get()), guard);
+        ToolOutcome outcome = outcomes.afterTransactions(Objects.requireNonNull(result.get()), guard.effects());
         executor.release(ticket, onThread, true);
         if (!deliver(outcome) && outcome.status() != Status.STOPPED && outcome.status() != Status.EXPIRED) {
             late = true;
@@ -235,8 +256,9 @@ public final class ToolExecution {
             }
         }
         executor.giveUp(ticket, hadStarted);
-        if (!guard.stop()) {
+        if (!guard.stop(awaitsMono)) {
             leftToFinish.run();
+            caller.<CallGuard>getOrEmpty(CallGuard.KEY).ifPresent(outer -> outer.awaitNested(ending));
         }
         if (hadStarted) {
             tell(timedOut ? outcomes.timedOut(stack) : null);

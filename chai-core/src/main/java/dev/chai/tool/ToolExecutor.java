@@ -3,6 +3,7 @@ package dev.chai.tool;
 import dev.chai.threads.Threads;
 import java.time.Instant;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -37,7 +38,7 @@ public final class ToolExecutor implements AutoCloseable {
     /**
      * The executor's load at one moment.
      *
-     * @param abandoned calls that nobody waits for any more, but whose work has not ended
+     * @param abandoned calls and checks that nobody waits for any more, but whose work has not ended
      * @param rejected calls refused so far because the queue was full
      */
     public record Stats(int busyThreads, int maxThreads, int queued, int queueCapacity, int abandoned, long rejected) {}
@@ -163,14 +164,20 @@ public final class ToolExecutor implements AutoCloseable {
 
     public Stats stats() {
         synchronized (lock) {
-            return new Stats(busy, maxThreads, queued, queueCapacity, abandoned, rejected);
+            int stuckChecks = checks == null ? 0 : checks.stats().abandoned;
+            return new Stats(busy, maxThreads, queued, queueCapacity, abandoned + stuckChecks, rejected);
         }
     }
 
-    /** The abandoned calls, oldest first, up to the latest thousand. */
+    /** The abandoned calls, oldest first, up to the latest thousand and as many checks. */
     public List<Abandoned> abandoned() {
         synchronized (lock) {
-            return new ArrayList<>(listedAbandoned);
+            List<Abandoned> all = new ArrayList<>(listedAbandoned);
+            if (checks != null) {
+                all.addAll(checks.abandoned());
+                all.sort(Comparator.comparing(Abandoned::since));
+            }
+            return all;
         }
     }
 

@@ -5,15 +5,19 @@ import java.util.Collections;
 import java.util.List;
 import java.util.Map;
 import java.util.WeakHashMap;
+import org.hibernate.FlushMode;
+import org.hibernate.Session;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.jdbc.datasource.ConnectionHolder;
+import org.springframework.orm.jpa.EntityManagerHolder;
 import org.springframework.transaction.ConfigurableTransactionManager;
 import org.springframework.transaction.TransactionExecution;
 import org.springframework.transaction.TransactionExecutionListener;
 import org.springframework.transaction.TransactionStatus;
 import org.springframework.transaction.support.DefaultTransactionStatus;
+import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.util.ClassUtils;
 
@@ -24,6 +28,22 @@ final class TransactionGate implements TransactionExecutionListener {
     private static final TransactionGate GATE = new TransactionGate();
     private static final boolean JDBC = ClassUtils.isPresent(
             "org.springframework.jdbc.datasource.ConnectionHolder", TransactionGate.class.getClassLoader());
+
+    private static final boolean HIBERNATE =
+            ClassUtils.isPresent("org.hibernate.Session", TransactionGate.class.getClassLoader());
+
+    /** It comes before the application's after-commit callbacks, which come before {@link #afterCommit}. */
+    private record Durability(CallGuard.Transaction transaction) implements TransactionSynchronization {
+        @Override
+        public int getOrder() {
+            return HIGHEST_PRECEDENCE;
+        }
+
+        @Override
+        public void afterCommit() {
+            transaction.markDurable();
+        }
+    }
 
     private static final class Watched {
         final CallGuard.Transaction transaction;
@@ -37,7 +57,9 @@ final class TransactionGate implements TransactionExecutionListener {
     // A reactive transaction ends on another thread than it began on, or never if its begin is cancelled.
     private final Map<TransactionExecution, Watched> watched = Collections.synchronizedMap(new WeakHashMap<>());
 
-    private TransactionGate() {}
+    private TransactionGate() {
+        ReactorHooks.install();
+    }
 
     /** The listeners are replaced and not added to, since the manager may already be in use. */
     static synchronized void addTo(ConfigurableTransactionManager manager) {
@@ -62,6 +84,9 @@ final class TransactionGate implements TransactionExecutionListener {
         if (own != null && failure == null) {
             boolean jdbc = JDBC && execution instanceof TransactionStatus;
             own.transaction.guard.afterBegin(own.transaction, jdbc ? Jdbc.boundConnections() : List.of());
+            if (execution instanceof DefaultTransactionStatus status && status.isNewSynchronization()) {
+                TransactionSynchronizationManager.registerSynchronization(new Durability(own.transaction));
+            }
         }
     }
 
@@ -77,7 +102,7 @@ final class TransactionGate implements TransactionExecutionListener {
             if (!guard.isStopped()) {
                 flush(execution);
             }
-            allowed = guard.tryCommit(own.transaction, execution.isReadOnly());
+            allowed = guard.tryCommit(own.transaction);
         } finally {
             prepareEnd(own, !allowed);
         }
@@ -109,7 +134,8 @@ final class TransactionGate implements TransactionExecutionListener {
         if (execution instanceof DefaultTransactionStatus status
                 && status.getTransaction().getClass().getName().startsWith("org.springframework.orm.")
                 && !status.isReadOnly()
-                && !status.isRollbackOnly()) {
+                && !status.isRollbackOnly()
+                && !(HIBERNATE && Hibernate.flushesByHand())) {
             status.flush();
         }
     }
@@ -131,6 +157,16 @@ final class TransactionGate implements TransactionExecutionListener {
         own.transaction.guard.afterEnd(own.transaction, committed);
         if (own.interrupted) {
             Thread.currentThread().interrupt();
+        }
+    }
+
+    /** Loaded only with Hibernate, whose commit writes nothing in this mode. */
+    private static final class Hibernate {
+        static boolean flushesByHand() {
+            return TransactionSynchronizationManager.getResourceMap().values().stream()
+                    .anyMatch(resource -> resource instanceof EntityManagerHolder holder
+                            && holder.getEntityManager().getDelegate() instanceof Session session
+                            && session.getHibernateFlushMode() == FlushMode.MANUAL);
         }
     }
 

@@ -39,7 +39,7 @@ import reactor.core.scheduler.Schedulers;
 class BlockingCallbackTest {
 
     private static final Duration SHORT = Duration.ofMillis(300);
-    private static final int BLOCKERS = 20;
+    private static final int BLOCKERS = 40;
 
     record None() {}
 
@@ -187,6 +187,44 @@ class BlockingCallbackTest {
     }
 
     @Test
+    void aShutdownWaitsForAListenerThatIsBehind() throws Exception {
+        agent().listener(event -> block()).build().generate("Hi");
+        var shutdown = rig.activeRuns.shutdown(Duration.ofMinutes(1)).toFuture();
+        assertThat(shutdown).isNotDone();
+
+        testEnded.countDown();
+
+        get(shutdown);
+        assertThat(blocked).hasValue(4);
+    }
+
+    @Test
+    void aStreamThatIsReadSlowlyStillSignalsOnItsOwnThreads() {
+        List<String> threads = agent().build().stream("Hi")
+                .map(event -> Thread.currentThread().getName())
+                .delayElements(Duration.ofMillis(20))
+                .collectList()
+                .block();
+
+        assertThat(threads).allMatch(name -> name.startsWith("chai-subscriber"));
+    }
+
+    @Test
+    void aSubAgentAnswersWhileAllSubscriberThreadsAreBlocked() {
+        Agent failing = agent().model(request -> Flux.error(new IllegalStateException()))
+                .build();
+        for (int i = 0; i < 1000; i++) {
+            failing.generateAsync("Hi").subscribe(result -> {}, error -> block());
+        }
+        Rig.await(() -> blocked.get() == 1000);
+        rig.fake.script(Reply.toolCall("child", "{\"task\":\"Hi\"}"));
+
+        agent().tools(agent().name("child").build().asTool("Greets")).build().generate("Hi");
+
+        assertThat(rig.results(2)).containsExactly("Hello");
+    }
+
+    @Test
     void aListenerHasHadEveryEventInOrderWhenTheCallerHearsOfTheEnd() {
         List<String> types = new ArrayList<>();
 
@@ -217,7 +255,11 @@ class BlockingCallbackTest {
         CompletableFuture<Guardrail.Verdict> never = new CompletableFuture<>();
         Agent agent = rig.agent()
                 .guardrail(Guardrail.of("stuck", Guardrail.Stage.INPUT, subject -> {
-                    blocked.incrementAndGet();
+                    if (subject.text().equals("late")) {
+                        block();
+                    } else {
+                        blocked.incrementAndGet();
+                    }
                     return never.join();
                 }))
                 .build();
@@ -230,7 +272,16 @@ class BlockingCallbackTest {
         rig.pass(10_000);
 
         assertThat(failure(waiting).reason()).isEqualTo(FailureReason.OVERLOADED);
+        assertThat(rig.executor.stats().abandoned()).isEqualTo(100);
+        assertThat(rig.executor.abandoned()).allMatch(check -> check.tool().equals("stuck"));
+
+        // This one gets its thread with a second left.
+        var late = View.ASYNC.start(agent, "late");
+        rig.pass(9000);
         never.complete(Guardrail.Verdict.pass());
+        Rig.await(() -> blocked.get() == 101);
+        rig.pass(1000);
+        assertThat(failure(late).reason()).isEqualTo(FailureReason.OVERLOADED);
     }
 
     private Agent.Builder agent() {

@@ -2,10 +2,13 @@ package dev.chai.agent;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.chai.Rig;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
 import dev.chai.tool.ToolExecutor;
+import dev.chai.tool.Tools;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.BeforeEach;
@@ -92,6 +95,33 @@ class IdentityTest {
                 .block();
 
         assertThat(result.text()).isEqualTo("[reactive null null, reactive, false]");
+    }
+
+    @Test
+    void aResultThatComesOnAnotherThreadIsWrittenAsTheCaller() throws Exception {
+        record None() {}
+        record Card() {
+            @JsonProperty
+            String shownTo() {
+                return new Mirror().blocking();
+            }
+        }
+        CompletableFuture<Card> card = new CompletableFuture<>();
+        rig.fake.script(Reply.toolCall("card"));
+        SecurityContextHolder.getContext().setAuthentication(user("clerk"));
+        var run = rig.agent()
+                .tools(Tools.of("card", "", None.class, (none, context) -> card))
+                .build()
+                .generateAsync("Show")
+                .toFuture();
+        Rig.await(() -> card.getNumberOfDependents() > 0);
+        SecurityContextHolder.getContext().setAuthentication(user("manager"));
+
+        card.complete(new Card());
+
+        assertThat(Rig.get(run).text()).contains("clerk");
+        assertThat(SecurityContextHolder.getContext().getAuthentication().getName())
+                .isEqualTo("manager");
     }
 
     @Test

@@ -21,7 +21,10 @@ import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
 import java.time.Duration;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.Future;
+import java.util.concurrent.RejectedExecutionException;
 import org.junit.jupiter.api.Test;
 
 /** The user says "try again" after a call whose outcome the model was not told, and reaches another instance. */
@@ -134,31 +137,70 @@ class NextTurnRepeatTest extends StoreContract {
 
     @Test
     void aCallThatMayGoOnOutOfSightIsNotSentAgainAfterACrash() throws Exception {
-        Tool remote = new Tool() {
-            @Override
-            public ToolSpec spec() {
-                return charge.spec();
-            }
-
-            @Override
-            public Object call(String arguments, ToolContext context) throws Exception {
-                return charge.call(arguments, context);
-            }
-
-            @Override
-            public boolean outlivesStop() {
-                return true;
-            }
-        };
-        rig.fake.script(CHARGE, SAME, DONE);
+        Tool remote = remote();
+        rig.fake.script(CHARGE, SAME, DONE, SAME, DONE);
         var unused = View.ASYNC.start(here().tools(remote).build(), request(), String.class);
         charge.awaitCall(0);
         frozenMillis.addAndGet(31_000);
 
         elsewhere().tools(remote).build().generate(request());
+        elsewhere().tools(remote).build().generate(request());
 
         assertThat(rig.results(2)).singleElement().asString().contains("outcome unknown", "not run again");
+        assertThat(rig.results(4)).isEqualTo(rig.results(2));
         assertThat(charge.calls).hasSize(1);
+    }
+
+    @Test
+    void suchACallThatWasSentAfterAnUnsentOneIsRememberedToo() throws Exception {
+        Agent agent = here().tools(remote()).build();
+        rig.fake.script(CHARGE, SAME, DONE, SAME, DONE);
+        var first = View.ASYNC.start(agent, request(), String.class);
+        charge.awaitCall(0);
+        rig.pass(30_000);
+        charge.awaitCall(0).fail(new RejectedExecutionException("Never sent"));
+        charge.awaitCall(1);
+        rig.pass(30_000);
+        charge.awaitCall(1).fail(new CancellationException("No reply"));
+        get(first);
+
+        agent.generate(request());
+
+        assertThat(rig.results(4)).singleElement().asString().contains("not run again");
+        assertThat(charge.calls).hasSize(2);
+    }
+
+    @Test
+    void suchACallThatHadNotStartedAtACancelIsSentInTheNextTurn() throws Exception {
+        Gate slow = Gate.obedient("slow");
+        Agent agent = here().parallelTools(false).tools(slow, remote()).build();
+        rig.fake.script(Reply.toolCall("slow").andToolCall("charge", "{}"), Reply.toolCall("charge"), DONE);
+        var first = View.STREAM.start(agent, request(), String.class);
+        slow.awaitCall(0);
+        first.cancel(true);
+        rig.awaitEvent(RunEvent.RunCancelled.class, 0);
+
+        var second = View.ASYNC.start(agent, request(), String.class);
+        charge.awaitCall(0).finish("charged");
+
+        get(second);
+        assertThat(rig.results(2)).containsExactly("charged");
+    }
+
+    @Test
+    void aSuccessThatComesWhileALaterTurnsModelThinksAnswersItsRepeat() throws Exception {
+        timeOutInFirstTurn();
+        get(nextTurn(DONE));
+        CompletableFuture<Void> thought = new CompletableFuture<>();
+        var third = nextTurn(SAME.after(thought), DONE);
+        rig.fake.awaitRequest(3);
+
+        charge.awaitCall(0).finish("charged");
+        awaitStored("charged");
+        thought.complete(null);
+
+        get(third);
+        assertThat(rig.results(4)).containsExactly("charged");
     }
 
     @Test
@@ -205,6 +247,26 @@ class NextTurnRepeatTest extends StoreContract {
         here().build().generate(request());
 
         assertThat(stored()).singleElement().asString().contains("declined");
+    }
+
+    /** The gate, as a tool whose calls may go on out of sight. */
+    private Tool remote() {
+        return new Tool() {
+            @Override
+            public ToolSpec spec() {
+                return charge.spec();
+            }
+
+            @Override
+            public Object call(String arguments, ToolContext context) throws Exception {
+                return charge.call(arguments, context);
+            }
+
+            @Override
+            public boolean outlivesStop() {
+                return true;
+            }
+        };
     }
 
     private static Future<RunResult<String>> approve(Agent agent, RunResult<String> paused) {

@@ -188,7 +188,7 @@ class OverloadTest {
     }
 
     @Test
-    void aHistoryThatIsTooLargeIsRefusedBeforeItIsLoaded() {
+    void aHistoryThatCouldNeverFitIsNotLoadedAndTheConversationGoesOn() {
         try (var pool = Database.POSTGRESQL.create();
                 ConversationStore store = ConversationStore.jdbc(pool, ConversationStore.Settings.DEFAULT)) {
             Agent chat = builder(provider).name("chat").store(store).build();
@@ -199,11 +199,9 @@ class OverloadTest {
                     .sql("update chai_message set body = replace(body, 'Hello', repeat('x', 30000000))")
                     .update();
 
-            AgentError error = failure(
-                    chat.generateAsync(RunRequest.of("Hi").conversation("c")).toFuture());
+            RunResult<String> next = chat.generate(RunRequest.of("Hi").conversation("c"));
 
-            assertThat(error.reason()).isEqualTo(FailureReason.OVERLOADED);
-            assertThat(error).hasMessageContaining("history");
+            assertThat(next.messages()).hasSize(2);
         }
     }
 

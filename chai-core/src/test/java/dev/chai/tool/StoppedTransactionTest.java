@@ -2,6 +2,7 @@ package dev.chai.tool;
 
 import static dev.chai.Rig.get;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.chai.Bank;
 import dev.chai.Database;
@@ -10,6 +11,7 @@ import dev.chai.Rig;
 import dev.chai.View;
 import dev.chai.agent.Agent;
 import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunRequest;
 import dev.chai.agent.RunResult;
 import dev.chai.test.Reply;
 import java.sql.Connection;
@@ -19,6 +21,8 @@ import java.util.concurrent.CancellationException;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CountDownLatch;
 import java.util.concurrent.Future;
+import org.hibernate.FlushMode;
+import org.hibernate.Session;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
@@ -26,11 +30,15 @@ import org.junit.jupiter.params.AfterParameterizedClassInvocation;
 import org.junit.jupiter.params.BeforeParameterizedClassInvocation;
 import org.junit.jupiter.params.Parameter;
 import org.junit.jupiter.params.ParameterizedClass;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.jdbc.core.simple.JdbcClient;
 import org.springframework.jdbc.datasource.DataSourceTransactionManager;
 import org.springframework.jdbc.datasource.LazyConnectionDataSourceProxy;
+import org.springframework.orm.jpa.EntityManagerFactoryUtils;
+import org.springframework.orm.jpa.JpaTransactionManager;
 import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.TransactionManager;
 import org.springframework.transaction.annotation.AnnotationTransactionAttributeSource;
@@ -39,8 +47,8 @@ import org.springframework.transaction.interceptor.TransactionInterceptor;
 import org.springframework.transaction.support.TransactionSynchronization;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
-import reactor.core.publisher.Hooks;
 import reactor.core.publisher.Mono;
+import reactor.core.publisher.Sinks;
 import reactor.core.scheduler.Schedulers;
 
 @ParameterizedClass(name = "{0} through {1}")
@@ -386,28 +394,146 @@ class StoppedTransactionTest {
         assertRolledBack();
     }
 
-    @Test
-    void contextPropagationCarriesTheStopPastAThreadOfAnotherKind() throws Exception {
+    @ParameterizedTest
+    @ValueSource(booleans = {true, false})
+    void soIsOneThatGoesThereAfterAReplyFromAnotherService(boolean subscribeOn) throws Exception {
         Annotated service = annotated(context -> {
             debit();
             return sleepAt(context);
         });
         CompletableFuture<String> reply = new CompletableFuture<>();
-        Hooks.enableAutomaticContextPropagation();
-        try {
-            start(new Plain(
-                    bank.transactions,
-                    context -> Mono.fromFuture(reply)
-                            .flatMap(text -> Mono.fromCallable(() -> service.pay(context))
-                                    .subscribeOn(Schedulers.boundedElastic()))));
-            Rig.await(() -> reply.getNumberOfDependents() == 1);
-            reply.complete("from another service");
+        start(new Plain(bank.transactions, context -> {
+            Mono<Object> pay = Mono.fromCallable(() -> service.pay(context));
+            return subscribeOn
+                    ? Mono.fromFuture(reply).flatMap(text -> pay.subscribeOn(Schedulers.boundedElastic()))
+                    : Mono.fromFuture(reply)
+                            .publishOn(Schedulers.boundedElastic())
+                            .flatMap(text -> pay);
+        }));
+        Rig.await(() -> reply.getNumberOfDependents() == 1);
+        reply.complete("from another service");
 
-            timeOut();
+        timeOut();
 
-            assertRolledBack();
-        } finally {
-            Hooks.disableAutomaticContextPropagation();
+        assertRolledBack();
+    }
+
+    @Test
+    void workThatAToolHandsToASharedQueueIsNotTheCalls() throws Exception {
+        Sinks.Many<String> queue = Sinks.many().unicast().onBackpressureBuffer();
+        queue.asFlux().publishOn(Schedulers.boundedElastic()).subscribe(id -> {
+            proceed.join();
+            bank.transactions.executeWithoutResult(status -> bank.book(id));
+        });
+        start(new Plain(bank.transactions, context -> {
+            queue.tryEmitNext("audit");
+            return sleepAt(context);
+        }));
+        timeOut();
+
+        queue.tryEmitNext("another user's");
+        proceed.complete(null);
+
+        Rig.await(() -> bank.rows().size() == 2);
+    }
+
+    @Test
+    void aCallThatHasCommittedMayStillReadAndIsALateSuccess() throws Exception {
+        TransactionTemplate reading = new TransactionTemplate(bank.manager);
+        reading.setReadOnly(true);
+        start(new Plain(bank.transactions, context -> {
+            bank.transactions.executeWithoutResult(status -> debit());
+            ignoreInterruptsAt(context);
+            return reading.execute(status -> bank.rows());
+        }));
+        timeOut();
+
+        proceed.complete(null);
+
+        assertThat(late().content()).isEqualTo("[\"debit\"]");
+    }
+
+    @Test
+    void oneThatReturnsWithOnlyItsFirstTransactionCommittedIsNotRunAgain() throws Exception {
+        rig.fake.script(PAY, PAY, Reply.text("Partly."));
+        Object tool = new Plain(bank.transactions, context -> {
+            bank.transactions.executeWithoutResult(status -> debit());
+            ignoreInterruptsAt(context);
+            assertThatThrownBy(() -> bank.transactions.executeWithoutResult(status -> bank.book("audit")))
+                    .isInstanceOf(CancellationException.class);
+            return "paid";
+        });
+        var run = View.ASYNC.start(rig.agent().tools(tool).build(), "Pay");
+        timeOut();
+
+        proceed.complete(null);
+
+        get(run);
+        assertThat(rig.results(2)).singleElement().asString().contains("part of its work", "not run again");
+        assertThat(bank.rows()).containsExactly("debit");
+    }
+
+    @Test
+    void anAfterCommitCallbackThatHangsIsInterruptedInTheEnd() throws Exception {
+        start(annotated(context -> {
+            debit();
+            TransactionSynchronizationManager.registerSynchronization(new TransactionSynchronization() {
+                @Override
+                public void afterCommit() {
+                    reached.complete(context);
+                    interruptibly(proceed);
+                }
+            });
+            return "paid";
+        }));
+
+        timeOut();
+
+        assertThat(late().hadEffect()).isTrue();
+        assertThat(bank.rows()).containsExactly("debit");
+    }
+
+    @Test
+    void aSubAgentWhoseToolMustFinishIsNotRunAgain() throws Exception {
+        Agent billing = rig.agent()
+                .name("billing")
+                .tools(annotated(context -> {
+                    context.mustFinish();
+                    ignoreInterruptsAt(context);
+                    debit();
+                    return "paid";
+                }))
+                .build();
+        Reply ask = Reply.toolCall("billing", "{\"task\":\"Pay\"}");
+        rig.fake.script(ask, PAY, ask, Reply.text("Probably paid."));
+        var run = View.ASYNC.start(
+                rig.agent().tools(billing.asTool("Bills")).build(),
+                RunRequest.of("Pay").toolTimeout(Duration.ofSeconds(10)),
+                String.class);
+        get(reached);
+        rig.pass(10_000);
+        rig.awaitEvent(RunEvent.ToolStarted.class, 2);
+
+        proceed.complete(null);
+
+        get(run);
+        assertThat(rig.results(3)).singleElement().asString().contains("not run again");
+        assertThat(bank.rows()).containsExactly("debit");
+    }
+
+    @Test
+    void whatHibernateWouldNotFlushIsNotWritten() throws Exception {
+        if (bank.manager instanceof JpaTransactionManager jpa) {
+            start(annotated(context -> {
+                EntityManagerFactoryUtils.getTransactionalEntityManager(jpa.getEntityManagerFactory())
+                        .unwrap(Session.class)
+                        .setHibernateFlushMode(FlushMode.MANUAL);
+                bank.book("dry run");
+                return "tried";
+            }));
+
+            assertThat(rig.results(1)).containsExactly("tried");
+            assertThat(bank.rows()).isEmpty();
         }
     }
 

@@ -24,6 +24,8 @@ import org.springframework.boot.autoconfigure.AutoConfigurations;
 import org.springframework.boot.jdbc.autoconfigure.DataSourceAutoConfiguration;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.jdbc.core.simple.JdbcClient;
+import org.springframework.mock.http.server.reactive.MockServerHttpRequest;
+import org.springframework.mock.web.server.MockServerWebExchange;
 import org.springframework.security.access.prepost.PreAuthorize;
 import org.springframework.security.authentication.AnonymousAuthenticationToken;
 import org.springframework.security.authentication.TestingAuthenticationToken;
@@ -37,7 +39,9 @@ import org.springframework.security.core.userdetails.MapReactiveUserDetailsServi
 import org.springframework.security.core.userdetails.User;
 import org.springframework.security.core.userdetails.UserDetails;
 import org.springframework.security.provisioning.InMemoryUserDetailsManager;
+import org.springframework.web.server.ServerWebExchange;
 import reactor.core.publisher.Mono;
+import reactor.util.context.Context;
 
 /** A clerk's run pauses, a manager approves, and the model then asks for what only a manager may see. */
 class RequesterRightsTest extends ContextTest {
@@ -72,9 +76,11 @@ class RequesterRightsTest extends ContextTest {
 
         @ChaiTool
         public Mono<String> whoReactively() {
-            return ReactiveSecurityContextHolder.getContext()
-                    .map(context -> describe(context.getAuthentication()))
-                    .defaultIfEmpty("nobody");
+            return Mono.deferContextual(context -> context.hasKey(ServerWebExchange.class)
+                    ? Mono.just("the approver's request")
+                    : ReactiveSecurityContextHolder.getContext()
+                            .map(security -> describe(security.getAuthentication()))
+                            .defaultIfEmpty("nobody"));
         }
 
         static String describe(Authentication user) {
@@ -147,6 +153,9 @@ class RequesterRightsTest extends ContextTest {
 
                     agent.resumeStream(paused.runId(), approval(paused))
                             .contextWrite(ReactiveSecurityContextHolder.withAuthentication(MANAGER))
+                            .contextWrite(Context.of(
+                                    ServerWebExchange.class,
+                                    MockServerWebExchange.from(MockServerHttpRequest.get("/"))))
                             .blockLast();
 
                     assertThat(lastResults()).containsExactly(DENIED, "clerk [ROLE_CLERK]", "clerk [ROLE_CLERK]");
