@@ -23,6 +23,8 @@ final class History {
     /** How many ids {@link #portableId} can make. */
     static final long PORTABLE_IDS = 1L << 41;
 
+    static final byte[] COMMA = {','};
+
     private static final Message EMPTY_USER = Message.user("(no text)");
     private static final Message BRIDGE = Message.assistant("Noted.");
     private static final String NO_RESULT = "{\"error\":\"No result was recorded for this call.\"}";
@@ -47,7 +49,7 @@ final class History {
         return "c" + "0".repeat(8 - digits.length()) + digits;
     }
 
-    /** The history items of {@code messages}, of which only the new ones are encoded. */
+    /** The history items of {@code messages} with commas between, in pieces. Only the new ones are encoded. */
     List<byte[]> encode(List<Message> messages) {
         if (!continues(messages)) {
             reset();
@@ -64,7 +66,7 @@ final class History {
                 }
                 seen.addAll(group);
             }
-        } catch (RuntimeException e) {
+        } catch (RuntimeException | Error e) {
             reset();
             throw e;
         }
@@ -197,9 +199,12 @@ final class History {
     }
 
     private void write(Message.Role last, Consumer<JsonWriter> items) {
-        JsonWriter out = new JsonWriter();
+        if (!encoded.isEmpty()) {
+            encoded.add(COMMA);
+        }
+        JsonWriter out = new JsonWriter(encoded);
         items.accept(out);
-        encoded.add(out.toBytes());
+        out.close();
         lastWritten = last;
     }
 

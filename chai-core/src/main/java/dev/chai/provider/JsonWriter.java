@@ -2,19 +2,40 @@ package dev.chai.provider;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import java.io.OutputStream;
+import java.util.Arrays;
 import java.util.Base64;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.ObjectWriteContext;
-import tools.jackson.core.util.ByteArrayBuilder;
 
 /** Writes JSON values, separated by commas, with no tree. */
 public final class JsonWriter {
 
-    private final ByteArrayBuilder bytes = new ByteArrayBuilder(256);
-    private final JsonGenerator generator = JsonReader.FACTORY.createGenerator(ObjectWriteContext.empty(), bytes);
+    /** A multiple of three, so that in Base64 only the last slice is padded. */
+    private static final int SLICE = 96 * 1024;
 
-    JsonWriter() {}
+    private final List<byte[]> pieces;
+    private final JsonGenerator generator;
+
+    /** The output is added to {@code pieces} in small arrays, since a small heap may have no room for one large one. */
+    JsonWriter(List<byte[]> pieces) {
+        this.pieces = pieces;
+        this.generator = JsonReader.FACTORY.createGenerator(ObjectWriteContext.empty(), new OutputStream() {
+            @Override
+            public void write(int single) {
+                pieces.add(new byte[] {(byte) single});
+            }
+
+            @Override
+            public void write(byte[] bytes, int offset, int length) {
+                for (int from = offset, end = offset + length; from < end; from += SLICE) {
+                    pieces.add(Arrays.copyOfRange(bytes, from, Math.min(end, from + SLICE)));
+                }
+            }
+        });
+    }
 
     /** Opens an object as an item. */
     public JsonWriter object() {
@@ -58,7 +79,10 @@ public final class JsonWriter {
     public JsonWriter base64(String name, String prefix, byte[] value) {
         // Megabytes go past the generator, which would look at each for something to escape.
         generator.writeName(name).writeRawValue('"' + prefix).flush();
-        bytes.write(Base64.getEncoder().encode(value));
+        for (int from = 0; from < value.length; from += SLICE) {
+            pieces.add(
+                    Base64.getEncoder().encode(Arrays.copyOfRange(value, from, Math.min(value.length, from + SLICE))));
+        }
         generator.writeRaw('"');
         return this;
     }
@@ -75,8 +99,7 @@ public final class JsonWriter {
         return this;
     }
 
-    byte[] toBytes() {
+    void close() {
         generator.close();
-        return bytes.toByteArray();
     }
 }

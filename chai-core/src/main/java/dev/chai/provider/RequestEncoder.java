@@ -16,7 +16,6 @@ import tools.jackson.databind.node.ObjectNode;
 /** Assembles one model's requests from pieces that are each encoded once: settings, tools and messages. */
 final class RequestEncoder {
 
-    private static final byte[] COMMA = {','};
     private static final byte[] CLOSE_ARRAY = {']'};
     private static final byte[] CLOSE_OBJECT = {'}'};
 
@@ -71,14 +70,12 @@ final class RequestEncoder {
                     request.outputSchema(),
                     request.streamed(),
                     history.unsignedTurn()));
-            List<byte[]> pieces = new ArrayList<>(messages.size() * 2 + 4);
+            List<byte[]> pieces = new ArrayList<>(messages.size() + 5);
             pieces.add(opening.bytes);
-            for (byte[] message : messages) {
-                if (opening.hasItem || pieces.size() > 1) {
-                    pieces.add(COMMA);
-                }
-                pieces.add(message);
+            if (opening.hasItem && !messages.isEmpty()) {
+                pieces.add(History.COMMA);
             }
+            pieces.addAll(messages);
             Collections.addAll(pieces, CLOSE_ARRAY, tools(request.tools()), CLOSE_OBJECT);
             return pieces;
         }

@@ -16,6 +16,7 @@ import dev.chai.agent.RunResult;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.FailureReason;
 import dev.chai.model.MemoryLimit;
+import dev.chai.model.Message;
 import dev.chai.provider.HttpProvider;
 import dev.chai.provider.openai.OpenAiChat;
 import dev.chai.test.FakeProvider;
@@ -23,6 +24,7 @@ import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
 import java.io.IOException;
 import java.nio.file.Path;
+import java.util.Collections;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentHashMap;
@@ -179,7 +181,8 @@ class OverloadTest {
 
     @Test
     void aRequestThatIsTooLargeIsRefusedBeforeItIsSent() {
-        RunRequest request = RunRequest.of("Look").media("image/png", new byte[40 * MEGABYTE]);
+        RunRequest request =
+                RunRequest.of("Look").history(Collections.nCopies(400, Message.user("x".repeat(MEGABYTE / 10))));
 
         AgentError error = failure(agent.generateAsync(request).toFuture());
 
