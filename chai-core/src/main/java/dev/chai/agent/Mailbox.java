@@ -1,8 +1,8 @@
 package dev.chai.agent;
 
+import dev.chai.threads.ElasticPool;
 import java.util.ArrayDeque;
 import java.util.Deque;
-import java.util.concurrent.Executor;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -33,13 +33,15 @@ abstract class Mailbox implements Runnable {
         }
     }
 
-    private final Executor pool;
+    private final ElasticPool pool;
 
     // Guarded by this.
     private final Deque<Waiting> backlog = new ArrayDeque<>(0);
+    private boolean dueSoon;
+    private boolean dueNow;
     private boolean draining;
 
-    Mailbox(Executor pool) {
+    Mailbox(ElasticPool pool) {
         this.pool = pool;
     }
 
@@ -51,24 +53,45 @@ abstract class Mailbox implements Runnable {
         return true;
     }
 
+    /** Waking a thread costs more than reading a delta, so deltas wait a moment for more of their kind. */
     final void add(RunEvent event) {
+        boolean delta = textOf(event) != null;
         synchronized (this) {
             enqueue(event);
-            if (!takeTurn()) {
+            if (delta) {
+                if (dueSoon || !needsThread()) {
+                    return;
+                }
+                dueSoon = true;
+            }
+        }
+        if (delta) {
+            pool.executeSoon(this);
+        } else {
+            drain();
+        }
+    }
+
+    final void drain() {
+        synchronized (this) {
+            if (!needsThread()) {
                 return;
             }
+            dueNow = true;
         }
         pool.execute(this);
     }
 
-    final void drain() {
-        if (takeTurn()) {
-            pool.execute(this);
-        }
-    }
-
     @Override
     public final void run() {
+        synchronized (this) {
+            dueSoon = false;
+            dueNow = false;
+            if (draining) {
+                return;
+            }
+            draining = true;
+        }
         for (int i = 0; i < BATCH; i++) {
             RunEvent event = take();
             if (event == null) {
@@ -76,19 +99,20 @@ abstract class Mailbox implements Runnable {
             }
             receive(event);
         }
-        pool.execute(this);
+        synchronized (this) {
+            draining = false;
+        }
+        drain();
     }
 
-    private synchronized boolean takeTurn() {
-        boolean mine = !draining && !backlog.isEmpty() && hasDemand();
-        draining |= mine;
-        return mine;
+    private boolean needsThread() {
+        return !draining && !dueNow && !backlog.isEmpty() && hasDemand();
     }
 
     private void enqueue(RunEvent event) {
         Waiting last = backlog.peekLast();
         String text = textOf(event);
-        if (backlog.size() < (draining ? JOIN_PAST_IN_BURST : JOIN_PAST)
+        if (backlog.size() < (dueSoon || dueNow || draining ? JOIN_PAST_IN_BURST : JOIN_PAST)
                 || last == null
                 || text == null
                 || last.first.getClass() != event.getClass()

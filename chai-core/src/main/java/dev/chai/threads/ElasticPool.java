@@ -2,8 +2,10 @@ package dev.chai.threads;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import java.util.Queue;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.Executor;
 import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
@@ -26,7 +28,7 @@ import reactor.core.scheduler.NonBlocking;
  * <p>Where blocking is expected, the queue has a bound of its own. Elsewhere each waiting task belongs to a run or to a
  * store operation, whose limits bound it.
  */
-final class ElasticPool implements Executor {
+public final class ElasticPool implements Executor {
 
     /** What it means when a task blocks. */
     enum Blocking {
@@ -44,6 +46,7 @@ final class ElasticPool implements Executor {
 
     private static final int CORES = Runtime.getRuntime().availableProcessors();
     private static final int MAX_WAITING = 100_000;
+    private static final long GATHER_MILLIS = 2;
     private static final long CHECK_MILLIS = 5;
     private static final int STUCK_AFTER_CHECKS = 10;
     private static final int REPORT_AFTER_CHECKS = 100;
@@ -57,6 +60,8 @@ final class ElasticPool implements Executor {
     private final Set<Worker> workers = ConcurrentHashMap.newKeySet();
     private final AtomicLong submitted = new AtomicLong();
     private final AtomicLong started = new AtomicLong();
+    private final Queue<Runnable> gathered = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean gathering = new AtomicBoolean();
     private final AtomicBoolean watched = new AtomicBoolean();
 
     // Only the watchdog touches these.
@@ -85,6 +90,21 @@ final class ElasticPool implements Executor {
         submitted.incrementAndGet();
         pool.execute(() -> ((Worker) Thread.currentThread()).perform(task));
         watch();
+    }
+
+    /** Runs the task within about two milliseconds. Tasks that come in that time share one wake-up of a thread. */
+    public void executeSoon(Runnable task) {
+        gathered.add(task);
+        if (!gathering.get() && gathering.compareAndSet(false, true)) {
+            var unused = TimerScheduler.Clock.THREAD.schedule(this::executeGathered, GATHER_MILLIS, MILLISECONDS);
+        }
+    }
+
+    private void executeGathered() {
+        gathering.set(false);
+        for (Runnable task = gathered.poll(); task != null; task = gathered.poll()) {
+            execute(task);
+        }
     }
 
     private void watch() {

@@ -30,11 +30,11 @@ public final class Threads {
             Schedulers.fromExecutor(new ElasticPool("chai-credential", MAX_THREADS, ElasticPool.Blocking.EXPECTED));
 
     /** The application's listeners. */
-    public static final Executor LISTENERS =
+    public static final ElasticPool LISTENERS =
             new ElasticPool("chai-listener", MAX_THREADS, ElasticPool.Blocking.REPORTED);
 
     /** Whatever subscribes to a run or to the store. */
-    public static final Executor SUBSCRIBERS =
+    public static final ElasticPool SUBSCRIBERS =
             new ElasticPool("chai-subscriber", MAX_THREADS, ElasticPool.Blocking.REPORTED);
 
     private Threads() {}

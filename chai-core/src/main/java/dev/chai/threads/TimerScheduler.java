@@ -15,7 +15,7 @@ import reactor.core.scheduler.Schedulers;
 final class TimerScheduler implements Scheduler {
 
     /** Started on first use. */
-    private static final class Clock {
+    static final class Clock {
         static final ScheduledThreadPoolExecutor THREAD = new ScheduledThreadPoolExecutor(
                 1, task -> Threads.detached(() -> new Thread(null, task, "chai-timer", 0, false)));
 
