@@ -1,5 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.CallIntent;
+import dev.chai.conversation.StoppedCalls;
 import dev.chai.conversation.Turn;
 import dev.chai.conversation.UnsettledCall;
 import dev.chai.model.Limit;
@@ -40,10 +42,10 @@ final class Journal {
     private final @Nullable Turn conversation;
 
     /** The calls that have started and have no result yet. */
-    private final Map<ToolExecution, Turn.Call> open = new LinkedHashMap<>(0);
+    private final Map<ToolExecution, CallIntent> open = new LinkedHashMap<>(0);
 
     /** The calls of this step that are noted in the conversation and have not started. */
-    private final List<Turn.Call> unstarted = new ArrayList<>(0);
+    private final List<CallIntent> unstarted = new ArrayList<>(0);
 
     Journal(RunState run, @Nullable Turn turn) {
         this.run = run;
@@ -88,7 +90,7 @@ final class Journal {
      *
      * @param unknown results that replace those of calls which waited for approval
      */
-    synchronized Mono<Void> writeAhead(List<Turn.Call> calls, List<? extends Part> unknown) {
+    synchronized Mono<Void> writeAhead(List<CallIntent> calls, List<? extends Part> unknown) {
         if (conversation == null || run.hasEnded()) {
             return Mono.empty();
         }
@@ -99,7 +101,7 @@ final class Journal {
         return run.catchingFatal(conversation.writeAhead(messages, calls));
     }
 
-    synchronized void started(ToolExecution execution, Turn.@Nullable Call call) {
+    synchronized void started(ToolExecution execution, @Nullable CallIntent call) {
         if (call != null) {
             unstarted.remove(call);
             open.put(execution, call);
@@ -108,7 +110,7 @@ final class Journal {
 
     /** The run no longer waits for the call. If it goes on, so does its record, also after the run has ended. */
     synchronized void stoppedWaiting(ToolExecution execution, boolean goesOn) {
-        Turn.Call call = open.remove(execution);
+        CallIntent call = open.remove(execution);
         if (call != null && goesOn) {
             follow(Objects.requireNonNull(conversation), execution, call, run.agent, run.info.runId());
         }
@@ -127,8 +129,8 @@ final class Journal {
 
     /** Waits until a call of an earlier turn, which may be on another instance, is no longer running. */
     Mono<ToolOutcome> awaitEnd(String idempotencyKey) {
-        Mono<List<UnsettledCall>> read =
-                Mono.defer(() -> Objects.requireNonNull(conversation).unsettled());
+        Mono<List<UnsettledCall>> read = Mono.defer(
+                () -> Objects.requireNonNull(conversation).stoppedCalls().read());
         return run.catchingFatal(
                         read.onErrorComplete().flatMap(calls -> Mono.justOrEmpty(Repeats.endOf(calls, idempotencyKey))))
                 .switchIfEmpty(Mono.delay(POLL_INTERVAL, Threads.ENGINE).then(Mono.empty()))
@@ -152,20 +154,23 @@ final class Journal {
         if (turn == null) {
             return null;
         }
-        unstarted.forEach(
-                call -> turn.neverRan(call.idempotencyKey()).onErrorComplete().subscribe());
+        unstarted.forEach(call -> turn.stoppedCalls()
+                .neverRan(call.idempotencyKey())
+                .onErrorComplete()
+                .subscribe());
         List<Part.ToolResult> results = run.transcript.hasUnstored() ? List.of() : run.transcript.openResults();
         return turn.abandon(
                 asMessage(results.stream().map(run.transcript::asStored).toList()));
     }
 
     /** It is static, so that a call that hangs does not keep its run's history on the heap. */
-    private static void follow(Turn turn, ToolExecution execution, Turn.Call call, Setup agent, String runId) {
+    private static void follow(Turn turn, ToolExecution execution, CallIntent call, Setup agent, String runId) {
         String key = execution.idempotencyKey();
+        StoppedCalls calls = turn.stoppedCalls();
         Disposable.Swap renewals = Disposables.swap();
         if (!execution.ending().isDone()) {
             // The first is queued at once, ahead of the write that lets the conversation go.
-            renewals.update(Mono.defer(() -> turn.stillRunning(key))
+            renewals.update(Mono.defer(() -> calls.stillRunning(key))
                     .then(Mono.delay(turn.renewalInterval(), agent.scheduler()))
                     .repeat(MAX_LATE.dividedBy(turn.renewalInterval()))
                     .subscribe());
@@ -173,8 +178,8 @@ final class Journal {
         Mono.fromFuture(execution.ending(), true)
                 .doOnNext(outcome -> renewals.dispose())
                 .flatMap(outcome -> Mono.defer(() -> outcome.status() == ToolOutcome.Status.EXPIRED
-                                ? turn.neverRan(key).then(turn.endedLate(call, key, null, true))
-                                : turn.endedLate(
+                                ? calls.neverRan(key).then(calls.ended(call, key, null, true))
+                                : calls.ended(
                                         call, key, outcome.hadEffect() ? outcome.content() : null, outcome.isError()))
                         .retryWhen(Retry.fixedDelay(2, turn.renewalInterval()).scheduler(agent.scheduler())))
                 .subscribe(null, e -> log.warn("The late end of a call in run {} could not be stored", runId, e));

@@ -1,7 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.CallIntent;
 import dev.chai.conversation.DecidedApproval;
-import dev.chai.conversation.Turn;
 import dev.chai.model.Limit;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
@@ -38,7 +38,7 @@ final class OneCall {
     private Part.ToolCall call;
     private @Nullable ToolOutcome refusal;
     private boolean needsApproval;
-    private Turn.@Nullable Call intent;
+    private @Nullable CallIntent intent;
     private Repeats.@Nullable Earlier repeated;
 
     OneCall(RunState run, int index, Part.ToolCall call, int callsInStep) {
@@ -117,12 +117,13 @@ final class OneCall {
     }
 
     /** What the conversation notes before the call runs; null if it is certain not to run. */
-    Turn.@Nullable Call intent() {
+    @Nullable
+    CallIntent intent() {
         if (refusal != null || tool == null) {
             return null;
         }
         Repeats.Earlier earlier = run.repeats.find(call);
-        intent = new Turn.Call(
+        intent = new CallIntent(
                 call, Repeats.fingerprint(call), earlier == null ? idempotencyKey : earlier.idempotencyKey());
         return intent;
     }
@@ -150,10 +151,9 @@ final class OneCall {
     }
 
     /** The keys of the calls that need no more watching for repeats, once the model has this outcome. */
-    @SuppressWarnings("ReferenceEquality")
     private List<String> settledBy(ToolOutcome outcome) {
         List<String> keys = new ArrayList<>(2);
-        if (repeated != null && outcome.hadEffect() && outcome != UNKNOWN) {
+        if (repeated != null && outcome.hadEffect() && !outcome.equals(UNKNOWN)) {
             keys.add(repeated.idempotencyKey());
         }
         // A call's own key stays only if it ran under that key and timed out.

@@ -160,7 +160,6 @@ final class Run<T> implements Startable {
 
     /** The result is stored before anyone hears of it, and a cancel can no longer come between. */
     private void conclude(RunResult<T> result) {
-
         state.journal.close(result).subscribe(null, this::fail, () -> {
             if (result.status() == RunResult.Status.COMPLETED) {
                 finish(new RunEvent.RunCompleted(state.info, result));
@@ -195,7 +194,6 @@ final class Run<T> implements Startable {
         ActiveRuns active = state.agent.activeRuns();
         active.awaitAtShutdown(CompletableFuture.allOf(state.events.heard, state.events.told));
         active.remove(id(), this);
-
         state.announce();
         state.watch.end(event);
         state.emit(event);

@@ -1,7 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.CallIntent;
 import dev.chai.conversation.DecidedApproval;
-import dev.chai.conversation.Turn;
 import dev.chai.model.Part;
 import java.util.ArrayList;
 import java.util.List;
@@ -61,7 +61,7 @@ final class ToolCalls {
         if (!run.journal.hasConversation()) {
             return all(calls);
         }
-        List<Turn.Call> intents =
+        List<CallIntent> intents =
                 calls.stream().map(OneCall::intent).filter(Objects::nonNull).toList();
         return run.journal.writeAhead(intents, unknown).then(Mono.defer(() -> all(calls)));
     }

@@ -8,7 +8,6 @@ import dev.chai.conversation.Tables.Rows;
 import dev.chai.model.FailureReason;
 import dev.chai.model.MemoryLimit;
 import dev.chai.model.Message;
-import dev.chai.model.Part;
 import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.time.Instant;
@@ -16,7 +15,6 @@ import java.util.List;
 import java.util.Objects;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;
-import java.util.function.BiConsumer;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -45,27 +43,6 @@ public final class Turn {
 
     /** A conversation that this turn has claimed: its latest turns, and the calls that this turn may repeat. */
     public record Claimed(List<Message> history, List<UnsettledCall> unsettled) {}
-
-    /** A tool call that is about to run. */
-    public static final class Call {
-        private final String id;
-        private final String tool;
-        private final String fingerprint;
-        private final String idempotencyKey;
-        // The place in the turn that is kept for a late result.
-        private int lateSeq = -1;
-
-        public Call(Part.ToolCall call, String fingerprint, String idempotencyKey) {
-            this.id = call.id();
-            this.tool = call.name();
-            this.fingerprint = fingerprint;
-            this.idempotencyKey = idempotencyKey;
-        }
-
-        public String idempotencyKey() {
-            return idempotencyKey;
-        }
-    }
 
     /** The stored form of a paused run, with where its conversation's next message goes. */
     record PausedState(Checkpoint checkpoint, long turn, int nextSeq) {}
@@ -190,12 +167,12 @@ public final class Turn {
     }
 
     /** Appends messages, notes the calls that are about to run, and renews the claim. */
-    public Mono<Void> writeAhead(List<Message> messages, List<Call> calls) {
+    public Mono<Void> writeAhead(List<Message> messages, List<CallIntent> calls) {
         return write(Priority.ADMITTED, rows -> {
                     put(rows, messages, holder, store.claimExpiry());
                     if (!calls.isEmpty()) {
                         CallLedger ledger = ledger(rows);
-                        for (Call call : calls) {
+                        for (CallIntent call : calls) {
                             call.lateSeq = nextSeq++;
                             ledger.expect(call.fingerprint, call.idempotencyKey, turn);
                         }
@@ -220,45 +197,9 @@ public final class Turn {
                 .then();
     }
 
-    /** Says that a stopped call goes on, which holds for as long as a claim does. It never fails. */
-    public Mono<Void> stillRunning(String idempotencyKey) {
-        return writeLate((rows, ledger) -> ledger.change(
-                        idempotencyKey, call -> call.result() != null ? call : call.runningUntil(store.claimExpiry())))
-                .onErrorComplete();
-    }
-
-    /** Forgets a call that was stopped before it could have any effect. */
-    public Mono<Void> neverRan(String idempotencyKey) {
-        return writeLate((rows, ledger) -> ledger.neverRan(idempotencyKey));
-    }
-
-    /**
-     * Stores how a stopped call ended, for its repeats and in the history.
-     *
-     * @param result null unless it had its effect
-     */
-    public Mono<Void> endedLate(Call call, String idempotencyKey, @Nullable String result, boolean error) {
-        return writeLate((rows, ledger) -> {
-            UnsettledCall before = ledger.find(idempotencyKey);
-            // It counts as a call of the latest turn, or it would be forgotten before the next could repeat it.
-            long latest = Objects.requireNonNull(rows.lockHead(Objects.requireNonNull(conversation)))
-                    .lastTurn();
-            ledger.change(
-                    idempotencyKey,
-                    own -> (result == null ? own.runningUntil(0) : own.withResult(result, error))
-                            .inTurn(Math.max(own.turn(), latest)));
-            // If the entry is gone, the conversation may have been deleted and its id used again, so nothing is added.
-            if (before != null && before.result() == null && result != null && !error && call.lateSeq >= 0) {
-                Message late =
-                        new Message(Message.Role.TOOL, List.of(new Part.ToolResult(call.id, call.tool, result, false)));
-                rows.append(Objects.requireNonNull(conversation), turn, call.lateSeq, List.of(StoredJson.write(late)));
-            }
-        });
-    }
-
-    /** The conversation's unsettled calls as they stand now. */
-    public Mono<List<UnsettledCall>> unsettled() {
-        return await(store.submit(Priority.ADMITTED, rows -> ledger(rows).calls()));
+    /** Only once the conversation is claimed. */
+    public StoppedCalls stoppedCalls() {
+        return new StoppedCalls(store, this, Objects.requireNonNull(conversation));
     }
 
     /** Appends the turn's last messages and lets go of the conversation. */
@@ -374,7 +315,11 @@ public final class Turn {
         return true;
     }
 
-    private CallLedger ledger(Rows rows) {
+    long number() {
+        return turn;
+    }
+
+    CallLedger ledger(Rows rows) {
         return new CallLedger(rows, Objects.requireNonNull(conversation), turn, store.now());
     }
 
@@ -385,23 +330,16 @@ public final class Turn {
     }
 
     /** It keeps its place among the writes, but needs no claim, and neither fails with them nor fails them. */
-    private synchronized Mono<Void> writeLate(BiConsumer<Rows, CallLedger> change) {
+    synchronized Mono<Void> writeAside(Function<Rows, Boolean> work) {
         CompletableFuture<?> earlier = writes;
-        CompletableFuture<Boolean> result = earlier.handle((done, failure) -> true)
-                .thenCompose(ready -> store.submit(Priority.ADMITTED, rows -> {
-                    if (rows.lockHead(Objects.requireNonNull(conversation)) != null) {
-                        CallLedger ledger = ledger(rows);
-                        change.accept(rows, ledger);
-                        ledger.save();
-                    }
-                    return true;
-                }));
+        CompletableFuture<Boolean> result =
+                earlier.handle((done, failure) -> true).thenCompose(ready -> store.submit(Priority.ADMITTED, work));
         writes = result.handle((done, failure) -> true).thenCompose(ready -> earlier);
         store.releasing(Objects.requireNonNull(conversation), result.exceptionally(failure -> false));
         return await(result).then();
     }
 
-    private static <T> Mono<T> await(CompletableFuture<T> result) {
+    static <T> Mono<T> await(CompletableFuture<T> result) {
         return ConversationStore.await(result, Threads.ENGINE::schedule);
     }
 
