@@ -401,8 +401,9 @@ class ChaosTest {
         BlockHound.builder()
                 .loadIntegrations()
                 .nonBlockingThreadPredicate(others -> NonBlocking.class::isInstance)
-                // A wait for a lock that is only ever held for a few instructions.
+                // Waits for locks that are only ever held for a few instructions.
                 .allowBlockingCallsInside("java.util.concurrent.locks.ReentrantLock", "lock")
+                .allowBlockingCallsInside("java.util.concurrent.ThreadPoolExecutor$Worker", "lock")
                 .allowBlockingCallsInside(BusyPools.class.getName(), "hold")
                 .blockingMethodCallback(method -> {
                     StackTraceElement[] stack = new Error().getStackTrace();
