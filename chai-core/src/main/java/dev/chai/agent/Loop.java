@@ -62,13 +62,14 @@ final class Loop<T> {
         // An agent that ran as a tool may have used the rest.
         requireTokens();
         run.step++;
-        return model.call().flatMap(reply -> {
-            List<Part.ToolCall> calls = reply.toolCalls();
-            return calls.isEmpty() ? guardOutput(reply).flatMap(this::answer) : callTools(reply, calls);
-        });
+        return model.call()
+                .flatMap(reply -> reply.toolCalls().isEmpty()
+                        ? guardOutput(reply).flatMap(this::answer)
+                        : callTools(run.agent.toolbox().converted(reply)));
     }
 
-    private Mono<RunResult<T>> callTools(Message reply, List<Part.ToolCall> calls) {
+    private Mono<RunResult<T>> callTools(Message reply) {
+        List<Part.ToolCall> calls = reply.toolCalls();
         // Guardrails check only the final text, so no other may stay where an application could show it.
         run.transcript.addReply(run.guards.cover(Stage.OUTPUT) ? withoutText(reply) : reply);
         requireAnotherStep();

@@ -32,7 +32,7 @@ record Output<T>(@Nullable JsonType<T> json) {
         if (json == null) {
             return Mono.just((T) text);
         }
-        return Errand.run(run, json, "typed output", Limit.TOOL_TIMEOUT, () -> json.read(withoutCodeFence(text)))
+        return Errand.run(run, json, "typed output", Limit.TOOL_TIMEOUT, () -> json.readAnswer(text))
                 .map(result -> {
                     if (result.value() == null) {
                         throw result.overloaded()
@@ -52,14 +52,5 @@ record Output<T>(@Nullable JsonType<T> json) {
         String message =
                 "Checking the answer " + (timeout != null ? "passed the " + timeout : "failed: " + outcome.cause());
         return new RunFailure(FailureReason.INTERNAL, message, timeout, outcome.cause());
-    }
-
-    /** Models without a schema mode tend to answer in a Markdown code block. */
-    private static String withoutCodeFence(String text) {
-        String trimmed = text.strip();
-        int body = trimmed.indexOf('\n');
-        return trimmed.startsWith("```") && trimmed.endsWith("```") && body > 0
-                ? trimmed.substring(body, trimmed.length() - 3)
-                : text;
     }
 }

@@ -1,11 +1,15 @@
 package dev.chai.agent;
 
+import dev.chai.model.Message;
+import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
+import dev.chai.tool.Conversion;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
 import dev.chai.tool.ToolTransactions;
 import dev.chai.tool.Tools;
+import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -19,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** An agent's tools, by name. */
 final class Toolbox {
 
-    record Entry(Tool tool, ToolSpec spec, ToolPolicy policy) {}
+    record Entry(Tool tool, ToolSpec spec, ToolPolicy policy, Conversion conversion) {}
 
     private static final int MAX_LISTED = 10;
     private static final int MAX_SUGGESTED = 5;
@@ -34,7 +38,8 @@ final class Toolbox {
 
     private void add(Object source) {
         if (source instanceof Tool tool) {
-            Entry entry = new Entry(tool, tool.spec(), tool.policy());
+            ToolSpec spec = tool.spec();
+            Entry entry = new Entry(tool, spec, tool.policy(), new Conversion(spec.inputSchema()));
             Entry other = byName.putIfAbsent(entry.spec.name(), entry);
             if (other != null && !other.tool.equals(tool)) {
                 throw new IllegalArgumentException("Two tools are named \"" + entry.spec.name() + "\": " + other.tool
@@ -51,6 +56,21 @@ final class Toolbox {
     @Nullable
     Entry find(String name) {
         return byName.get(name);
+    }
+
+    /** The reply with its calls' arguments converted, so that what is stored and checked is what runs. */
+    Message converted(Message reply) {
+        List<Part> parts = new ArrayList<>(reply.parts());
+        parts.replaceAll(part -> part instanceof Part.ToolCall call ? converted(call) : part);
+        return new Message(reply.role(), parts);
+    }
+
+    private Part.ToolCall converted(Part.ToolCall call) {
+        Entry entry = byName.get(call.name());
+        return entry == null
+                ? call
+                : new Part.ToolCall(
+                        call.id(), call.name(), entry.conversion.arguments(call.arguments()), call.opaque());
     }
 
     List<ToolSpec> specs() {

@@ -31,6 +31,7 @@ public final class JsonType<T> {
         private final Shape root;
         private final boolean wrapped;
         private final String schema;
+        private final Conversion conversion;
         private final ObjectReader reader;
         private final Map<Class<?>, List<ClassShapes.Property>> properties;
 
@@ -53,6 +54,7 @@ public final class JsonType<T> {
             }
             root = shape;
             schema = Schemas.of(root);
+            conversion = new Conversion(schema);
             reader = mapper.readerFor(type);
             properties = shapes.classes.properties();
         }
@@ -94,9 +96,47 @@ public final class JsonType<T> {
      *
      * @throws ToolException with the path of each wrong field and what was expected, in words for a model
      */
-    @SuppressWarnings("unchecked")
     public T read(String json) {
-        JsonNode tree = Binder.parse(json, binding.root);
+        return bind(Binder.parse(json, binding.root));
+    }
+
+    /**
+     * As {@link #read}, for a model's answer. Values are converted where nothing is lost or guessed, and the JSON may
+     * stand amid prose if no other there fits too.
+     */
+    public T readAnswer(String text) {
+        JsonNode whole = Conversion.parse(text);
+        if (!whole.isMissingNode()) {
+            return read(binding.conversion.convert(whole, text));
+        }
+        JsonNode fitting = null;
+        ToolException unfit = null;
+        for (String json : Prose.jsonIn(text)) {
+            JsonNode tree = Conversion.parse(json);
+            if (tree.isMissingNode()) {
+                // This may be the answer that was meant, so no other stands in for it.
+                return read(json);
+            }
+            JsonNode checked;
+            try {
+                checked = Binder.parse(binding.conversion.convert(tree, json), binding.root);
+            } catch (ToolException e) {
+                unfit = e;
+                continue;
+            }
+            if (fitting != null && !fitting.equals(checked)) {
+                throw new ToolException("Invalid input. expected one JSON object and nothing else");
+            }
+            fitting = checked;
+        }
+        if (fitting == null && unfit != null) {
+            throw unfit;
+        }
+        return fitting == null ? read(text) : bind(fitting);
+    }
+
+    @SuppressWarnings("unchecked")
+    private T bind(JsonNode tree) {
         Object value = binding.wrapped
                 ? Binder.bind(binding.reader, tree.get(WRAPPER_FIELD), List.of(WRAPPER_FIELD))
                 : Binder.bind(binding.reader, tree, List.of());

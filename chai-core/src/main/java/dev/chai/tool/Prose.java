@@ -1,0 +1,43 @@
+package dev.chai.tool;
+
+import dev.chai.model.JsonNesting;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+
+/** Finds the JSON that a model has put amid sentences or in a code block. */
+final class Prose {
+
+    private static final Pattern MEANT_AS_JSON = Pattern.compile("[\\[\\s]*+\\{?\\s*+\"|\\{\\s*+}|\\[\\s*+\\{");
+
+    private Prose() {}
+
+    /**
+     * The outermost objects and arrays, valid or not. There are none if a bracket closes nothing, since what comes before
+     * it may be only a part of the value.
+     */
+    static List<String> jsonIn(String text) {
+        List<String> found = new ArrayList<>();
+        JsonNesting nesting = new JsonNesting();
+        int start = 0;
+        for (int i = 0; i < text.length(); i++) {
+            boolean inside = nesting.depth() > 0;
+            nesting.add(text.charAt(i));
+            if (nesting.depth() < 0) {
+                return List.of();
+            } else if (!inside) {
+                start = i;
+            } else if ((nesting.depth() == 0 || i == text.length() - 1) && isMeantAsJson(text, start, i + 1)) {
+                found.add(text.substring(start, i + 1));
+            }
+        }
+        return found;
+    }
+
+    /** Prose has brackets of its own, such as a citation's [1] and a check box, so a plain array needs its own line. */
+    private static boolean isMeantAsJson(String text, int start, int end) {
+        boolean ownLine = (start == 0 || text.charAt(start - 1) == '\n')
+                && (end == text.length() || text.charAt(end) == '\n' || text.charAt(end) == '\r');
+        return ownLine || MEANT_AS_JSON.matcher(text).region(start, end).lookingAt();
+    }
+}

@@ -1,0 +1,123 @@
+package dev.chai.tool;
+
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.List;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.MissingNode;
+
+/** What one place in a JSON Schema says about types. A place that it cannot read admits anything. */
+record SchemaView(JsonNode keywords, JsonNode document) {
+
+    /** References may form a cycle. */
+    private static final int MAX_VISITS = 256;
+
+    static SchemaView of(JsonNode document) {
+        return new SchemaView(document, document);
+    }
+
+    /** The alternatives here, with references followed. */
+    List<SchemaView> options() {
+        if (keywords.has("type")) {
+            return List.of(this);
+        }
+        List<SchemaView> options = new ArrayList<>();
+        Deque<JsonNode> open = new ArrayDeque<>(List.of(keywords));
+        for (int visits = 0; !open.isEmpty(); visits++) {
+            JsonNode next = open.remove();
+            JsonNode union = next.has("anyOf") ? next.path("anyOf") : next.path("oneOf");
+            String reference = next.path("$ref").stringValue("");
+            if (visits == MAX_VISITS) {
+                return List.of(at(MissingNode.getInstance()));
+            } else if (next.has("type")) {
+                options.add(at(next));
+            } else if (reference.equals("#") || reference.startsWith("#/")) {
+                open.add(document.at(reference.substring(1)));
+            } else if (union.isArray() && !union.isEmpty()) {
+                union.forEach(open::add);
+            } else {
+                options.add(at(next));
+            }
+        }
+        return options;
+    }
+
+    /** Whether the value has the right type, and is one of the constants if it must be. Nothing inside it counts. */
+    boolean admits(JsonNode value) {
+        if (hasConstants() && !value.isContainer()) {
+            for (JsonNode constant : constants()) {
+                boolean numbers = constant.isNumber() && value.isNumber();
+                if (numbers ? constant.decimalValue().compareTo(value.decimalValue()) == 0 : constant.equals(value)) {
+                    return true;
+                }
+            }
+            return false;
+        }
+        return !keywords.has("type")
+                || switch (value.getNodeType()) {
+                    case STRING -> lists("string");
+                    case NUMBER -> lists("number") || (lists("integer") && value.canConvertToExactIntegral());
+                    case BOOLEAN -> lists("boolean");
+                    case ARRAY -> lists("array");
+                    case OBJECT -> lists("object");
+                    default -> true;
+                };
+    }
+
+    boolean lists(String type) {
+        JsonNode types = keywords.path("type");
+        return types.isArray() ? contains(types, type) : types.stringValue("").equals(type);
+    }
+
+    String format() {
+        return keywords.path("format").stringValue("");
+    }
+
+    boolean hasConstants() {
+        return keywords.has("const") || keywords.has("enum");
+    }
+
+    /** The constants that differ from the text at most in case. */
+    List<JsonNode> constantsLike(String text) {
+        List<JsonNode> alike = new ArrayList<>();
+        for (JsonNode constant : constants()) {
+            if (constant.isString() && constant.stringValue().equalsIgnoreCase(text)) {
+                alike.add(constant);
+            }
+        }
+        return alike;
+    }
+
+    List<String> fieldNames() {
+        return List.copyOf(keywords.path("properties").propertyNames());
+    }
+
+    SchemaView field(String name) {
+        JsonNode declared = keywords.path("properties").path(name);
+        return at(
+                declared.isMissingNode() && !keywords.has("patternProperties")
+                        ? keywords.path("additionalProperties")
+                        : declared);
+    }
+
+    boolean isOptional(String field) {
+        return keywords.path("properties").has(field) && !contains(keywords.path("required"), field);
+    }
+
+    SchemaView element() {
+        return at(keywords.has("prefixItems") ? MissingNode.getInstance() : keywords.path("items"));
+    }
+
+    private Iterable<JsonNode> constants() {
+        return keywords.has("const") ? List.of(keywords.path("const")) : keywords.path("enum");
+    }
+
+    private SchemaView at(JsonNode place) {
+        return new SchemaView(place, document);
+    }
+
+    private static boolean contains(JsonNode list, String text) {
+        return list.valueStream().anyMatch(item -> text.equals(item.stringValue(null)));
+    }
+}
