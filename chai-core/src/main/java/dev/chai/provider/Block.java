@@ -3,9 +3,11 @@ package dev.chai.provider;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelException;
 import dev.chai.model.Part;
+import java.util.List;
 import java.util.Set;
 import java.util.concurrent.ThreadLocalRandom;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /** One part of a reply while it arrives. */
 public final class Block {
@@ -21,8 +23,8 @@ public final class Block {
     }
 
     private final ReplyDraft reply;
-    private final Kind kind;
-    private final Pieces content = new Pieces();
+    private Kind kind;
+    private Pieces content = new Pieces();
     private @Nullable Pieces opaque;
     private String id = "";
     private String name = "";
@@ -39,6 +41,21 @@ public final class Block {
             content.write(more);
         }
         return this;
+    }
+
+    /** Corrects the content. Deltas that were reported stay as they were. */
+    public Block replace(String corrected) {
+        reply.charge(corrected.length() - content.length());
+        content = new Pieces();
+        content.write(corrected);
+        return this;
+    }
+
+    /** Takes text out of the answer, and keeps it as reasoning with this state for the provider. */
+    public void becomeReasoning(String state) {
+        kind = Kind.REASONING;
+        opaque = null;
+        appendOpaque(state);
     }
 
     /** Adds to the state that the provider wants back with this part. */
@@ -88,11 +105,6 @@ public final class Block {
         return content.length();
     }
 
-    /** Whether the content so far ends with this character. */
-    public boolean endsWith(char last) {
-        return content.endsWith(last);
-    }
-
     public boolean hasOpaque() {
         return opaque != null;
     }
@@ -114,6 +126,17 @@ public final class Block {
         while (id.isEmpty() || !callIds.add(id)) {
             id = History.portableId(ThreadLocalRandom.current().nextLong(History.PORTABLE_IDS));
         }
-        return new Part.ToolCall(id, name, text.isBlank() || text.equals("null") ? "{}" : text, state);
+        return new Part.ToolCall(id, name, orEmptyObject(text), state);
+    }
+
+    /** It is equal for two calls with the same id, tool and arguments, however those are spaced and ordered. */
+    Object callKey() {
+        String arguments = orEmptyObject(content());
+        JsonNode tree = Json.treeOrMissing(arguments);
+        return List.of(id, name, tree.isMissingNode() ? arguments : tree);
+    }
+
+    private static String orEmptyObject(String arguments) {
+        return arguments.isBlank() || arguments.equals("null") ? "{}" : arguments;
     }
 }

@@ -52,6 +52,8 @@ final class Exchange {
     private volatile Secrets secrets;
     private volatile @Nullable Runnable disconnect;
     private volatile boolean cancelled;
+    private volatile long outputLimit;
+    private volatile @Nullable BoundReasoning bound;
     private @Nullable Channel channel;
     private boolean reusedConnection;
     private @Nullable ReplyDecoder decoder;
@@ -66,7 +68,7 @@ final class Exchange {
         this.secrets = provider.secrets;
     }
 
-    Flux<ModelEvent> run(URI uri, Supplier<List<byte[]>> encode) {
+    Flux<ModelEvent> run(URI uri, Supplier<RequestEncoder.Body> encode) {
         try {
             provider.connections.enter();
             entered.set(true);
@@ -75,7 +77,10 @@ final class Exchange {
         }
         return provider.connections
                 .withClients(clients -> {
-                    List<byte[]> body = withoutFatal(encode);
+                    RequestEncoder.Body encoded = withoutFatal(encode);
+                    outputLimit = encoded.outputLimit();
+                    bound = encoded.bound();
+                    List<byte[]> body = encoded.pieces();
                     Mono<String> credential = provider.credential;
                     return credential == null
                             ? send(clients, uri, body, null)
@@ -215,11 +220,19 @@ final class Exchange {
         Flux<ModelEvent> last;
         try {
             deltas = withoutFatal(() -> reply.flush(broken));
-            last = Flux.just(withoutFatal(() -> reply.complete(issuer, secrets)));
+            last = Flux.just(withoutFatal(() -> marked(reply.complete(issuer, outputLimit, secrets))));
         } catch (ModelException e) {
             last = Flux.error(describe(e));
         }
         return deltas.isEmpty() ? last : last.startWith(deltas);
+    }
+
+    private ModelEvent.Completed marked(ModelEvent.Completed reply) {
+        BoundReasoning binding = bound;
+        return binding == null
+                ? reply
+                : new ModelEvent.Completed(
+                        binding.mark(reply.message()), reply.usage(), reply.finishReason(), reply.requestId());
     }
 
     /** Reactor would throw an {@code Error} past the call, which would keep its place and wait for its timeout. */

@@ -10,8 +10,10 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -38,6 +40,10 @@ final class History {
     private long nextId;
     private boolean unsignedTurn;
 
+    // Only for a model whose reasoning is bound: the checksums of what precedes the messages, and of them with it.
+    private @Nullable Long opening;
+    private @Nullable CRC32C written;
+
     History(RequestWriter writer, String issuer) {
         this.writer = writer;
         this.issuer = issuer;
@@ -49,9 +55,14 @@ final class History {
         return "c" + "0".repeat(8 - digits.length()) + digits;
     }
 
-    /** The history items of {@code messages} with commas between, in pieces. Only the new ones are encoded. */
-    List<byte[]> encode(List<Message> messages) {
-        if (!continues(messages)) {
+    /**
+     * The history items of {@code messages} with commas between, in pieces. Only the new ones are encoded.
+     *
+     * @param boundTo the checksum of what else the model's reasoning is bound to, or null if it is not bound
+     */
+    List<byte[]> encode(List<Message> messages, @Nullable Long boundTo) {
+        if (!Objects.equals(opening, boundTo) || !continues(messages)) {
+            opening = boundTo;
             reset();
         }
         try {
@@ -78,6 +89,14 @@ final class History {
         return unsignedTurn;
     }
 
+    /** What reasoning in the next message is bound to, or null if the model binds none. */
+    @Nullable
+    BoundReasoning nextReasoning() {
+        return opening == null || written == null
+                ? null
+                : new BoundReasoning(writer, issuer, opening << 32 | written.getValue());
+    }
+
     @SuppressWarnings("ReferenceEquality") // Messages keep their identity within a run, and may be large.
     private boolean continues(List<Message> messages) {
         int count = seen.size();
@@ -98,6 +117,7 @@ final class History {
         callIds.clear();
         lastWritten = null;
         nextId = 0;
+        written = opening == null ? null : new CRC32C();
         unsignedTurn = false;
     }
 
@@ -153,6 +173,7 @@ final class History {
                 }
             }
         }
+        BoundReasoning bound = nextReasoning();
         List<Part> valid = new ArrayList<>(parts.size());
         List<Part.ToolResult> results = new ArrayList<>();
         for (Part part : parts) {
@@ -169,11 +190,12 @@ final class History {
                         result == null || result.error()));
             } else if (part instanceof Part.Text text && (!text.text().isBlank() || own(text.opaque()) != null)) {
                 valid.add(new Part.Text(text.text(), own(text.opaque())));
-            } else if (part instanceof Part.Reasoning reasoning && own(reasoning.opaque()) != null) {
+            } else if (part instanceof Part.Reasoning reasoning
+                    && (bound == null ? own(reasoning.opaque()) : reasoning.opaque()) != null) {
                 valid.add(part);
             }
         }
-        assistant(new Message(Message.Role.ASSISTANT, valid), results);
+        assistant(new Message(Message.Role.ASSISTANT, bound == null ? valid : bound.accepted(valid)), results);
         // No provider accepts a result without its call, as after a trimmed history, so the model gets it as text.
         given.values()
                 .forEach(orphans -> orphans.forEach(
@@ -202,9 +224,13 @@ final class History {
         if (!encoded.isEmpty()) {
             encoded.add(COMMA);
         }
+        int start = encoded.size();
         JsonWriter out = new JsonWriter(encoded);
         items.accept(out);
         out.close();
+        if (written != null) {
+            encoded.subList(start, encoded.size()).forEach(written::update);
+        }
         lastWritten = last;
     }
 

@@ -35,10 +35,6 @@ final class Pieces extends Writer {
         return length;
     }
 
-    boolean endsWith(char last) {
-        return tail.length() > 0 && tail.charAt(tail.length() - 1) == last;
-    }
-
     @Override
     public String toString() {
         if (full.isEmpty()) {

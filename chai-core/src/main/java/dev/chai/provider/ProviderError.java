@@ -19,19 +19,28 @@ import tools.jackson.databind.JsonNode;
 /** The one classification of the errors that providers report, as a status or inside a 200. */
 final class ProviderError {
 
-    private static final Pattern NO_CREDIT = Pattern.compile(
-            "insufficient_quota|billing_error|billing_hard_limit|billing_not_active|credit balance is too low");
+    private static final Pattern NO_CREDIT = Pattern.compile("insufficient_quota|billing_(error|hard_limit|not_active)"
+            + "|credit balance is too low|credit_balance_exhausted|(spend|usage)_limit_(reached|exceeded)"
+            + "|specified (workspace )?api usage limits|key limit exceeded|monthly usage limit reached"
+            + "|budget_exceeded|out of budget|insufficient (balance|credits)");
     private static final Pattern BAD_KEY =
             Pattern.compile("api_key_invalid|invalid_api_key|(incorrect|invalid) api key|api key (not valid|expired)");
-    private static final Pattern TOO_LONG = Pattern.compile("context_length_exceeded|exceed_context_size"
-            + "|prompt (is )?too long|max(imum)? (context|prompt|model) length|exceeds? (the )?context (window|limit)"
-            + "|exceeds the maximum number of tokens");
-    private static final Pattern FILTERED = Pattern.compile("content_filter|content_policy_violation");
+    private static final Pattern TOO_LONG = Pattern.compile("context[_ ](length|window|size)[_ ](has been )?exceeded"
+            + "|exceed_context_size|(prompt|input) (is )?too long|max(imum)? (context|prompt|model|allowed input) length"
+            + "|exceeds? (the )?(available )?context (window|limit|size)|exceeds the maximum number of tokens"
+            + "|(longer|greater) than the (model's )?context length|context window exceeds limit|prompt exceeds max length"
+            + "|exceeded model token limit|reduce the length of the messages|range of input length should be"
+            + "|token count of \\d+ exceeds the limit|configured context size is|document_text_limit_exceeded");
+    private static final Pattern FILTERED =
+            Pattern.compile("content_filter|(content|misalignment)_policy_violation|(cyber|bio)_policy");
+
+    /** The codes by which Responses, inside a 200, says that the request's images or settings are at fault. */
+    private static final Pattern BAD_INPUT =
+            Pattern.compile("(\\w*_)?image(_\\w*)?|invalid_(prompt|request)|data_residency_mismatch");
 
     /** The status that an error inside a 200 would have had, by its code or type. */
     private static final Map<String, Integer> STATUS_BY_NAME = Map.of(
             "invalid_request_error", 400,
-            "invalid_prompt", 400,
             "authentication_error", 401,
             "permission_error", 403,
             "not_found_error", 404,
@@ -54,8 +63,8 @@ final class ProviderError {
         int status = httpStatus >= 300 ? httpStatus : impliedStatus(error, code, type);
 
         JsonNode details = error.path("details");
-        String words =
-                (code + ' ' + type + ' ' + details.findValues("reason") + ' ' + message).toLowerCase(Locale.ROOT);
+        String finerCodes = details.findValues("reason") + " " + details.findValues("error_code");
+        String words = (code + ' ' + type + ' ' + finerCodes + ' ' + message).toLowerCase(Locale.ROOT);
         FailureReason reason = reason(status, words, details);
         String requestId = firstText(root.path("request_id"));
         return new ModelException(
@@ -81,15 +90,16 @@ final class ProviderError {
         if (status == 429) {
             return FailureReason.RATE_LIMITED;
         }
+        if (FILTERED.matcher(words).find()) {
+            return FailureReason.REFUSED;
+        }
         if (status == 401 || status == 403 || BAD_KEY.matcher(words).find()) {
             return FailureReason.AUTHENTICATION;
         }
         if (status == 413 || TOO_LONG.matcher(words).find()) {
             return FailureReason.CONTEXT_TOO_LONG;
         }
-        if (FILTERED.matcher(words).find()) {
-            return FailureReason.REFUSED;
-        }
+
         // Groq reports a model's malformed tool call as a 400, although another sample may well succeed.
         boolean passing = status == 408 || status == 409 || status >= 500 || words.startsWith("tool_use_failed");
         return passing ? FailureReason.PROVIDER_ERROR : FailureReason.INVALID_REQUEST;
@@ -108,7 +118,9 @@ final class ProviderError {
                 return number;
             }
         }
-        return STATUS_BY_NAME.getOrDefault(code, STATUS_BY_NAME.getOrDefault(type, 500));
+        return BAD_INPUT.matcher(code).matches()
+                ? 400
+                : STATUS_BY_NAME.getOrDefault(code, STATUS_BY_NAME.getOrDefault(type, 500));
     }
 
     private static String message(JsonNode error, String wholeBody) {

@@ -32,23 +32,31 @@ final class ReplyDecoder {
     private final Memo memo;
     private final ReplyDraft draft;
     private final ReplyReader reader;
-    private final @Nullable EventSplitter splitter;
     private final Bytes body;
+    private final boolean labelledJson;
+    private @Nullable EventSplitter splitter;
     private @Nullable ModelException failure;
     private boolean atEnd;
 
     ReplyDecoder(Protocol protocol, int status, HttpHeaders headers, int limit, Memo memo) {
         this.memo = memo;
-        String type = String.valueOf(headers.getFirst(HttpHeaders.CONTENT_TYPE));
-        boolean streamed = status < 300 && type.toLowerCase(Locale.ROOT).contains("text/event-stream");
+        String type = String.valueOf(headers.getFirst(HttpHeaders.CONTENT_TYPE)).toLowerCase(Locale.ROOT);
+        this.labelledJson = status < 300 && type.contains("json");
         this.protocol = protocol;
         this.status = status;
         this.headers = headers;
         this.limit = limit;
-        this.draft = new ReplyDraft(streamed, limit);
+        this.draft = new ReplyDraft(limit);
+        if (status < 300 && type.contains("text/event-stream")) {
+            beginStream();
+        }
         this.reader = protocol.reader(draft);
-        this.splitter = streamed ? new EventSplitter(limit, this::event) : null;
         this.body = new Bytes(limit);
+    }
+
+    private void beginStream() {
+        draft.beginStream();
+        splitter = new EventSplitter(limit, this::event);
     }
 
     /** Reads and releases a chunk. A failure waits for {@link #complete}, so the deltas before it are delivered. */
@@ -66,6 +74,14 @@ final class ReplyDecoder {
     }
 
     private void read(DataBuffer chunk) {
+        // Some servers label events as JSON, which cannot begin as "data:", "event:" or a comment does.
+        if (labelledJson
+                && splitter == null
+                && body.length == 0
+                && chunk.readableByteCount() > 0
+                && "de:".indexOf(chunk.getByte(chunk.readPosition())) >= 0) {
+            beginStream();
+        }
         // The limit on a reply's size is checked below. Counting past it would blame memory for an oversized reply.
         long held = draft.size() + (splitter == null ? body.length : splitter.buffered());
         memo.holdReply(Math.min(held + chunk.readableByteCount(), limit));
@@ -148,12 +164,12 @@ final class ReplyDecoder {
     }
 
     /** The whole reply, after {@link #flush}. It throws a failure that {@link #details} has yet to describe. */
-    ModelEvent.Completed complete(String issuer, Secrets secrets) {
+    ModelEvent.Completed complete(String issuer, long outputLimit, Secrets secrets) {
         if (failure != null) {
             throw failure;
         }
         return new ModelEvent.Completed(
-                draft.toMessage(issuer),
+                draft.toMessage(issuer, outputLimit),
                 draft.usage(),
                 secrets.redactIfPresent(draft.finishReason()),
                 secrets.redactIfPresent(requestId(null)));

@@ -11,6 +11,7 @@ import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -25,7 +26,7 @@ public final class ReplyDraft {
 
     private record Place(int position, Block.Kind kind) {}
 
-    private final boolean streamed;
+    private boolean streamed;
     private final int limit;
     private final List<Block> blocks = new ArrayList<>(2);
     private final Map<Place, Block> byPosition = new HashMap<>(4);
@@ -39,14 +40,17 @@ public final class ReplyDraft {
     private boolean whole;
     private boolean ended;
 
-    ReplyDraft(boolean streamed, int limit) {
-        this.streamed = streamed;
+    ReplyDraft(int limit) {
         this.limit = limit;
     }
 
     /** Whether the reply is an event stream. */
     public boolean streamed() {
         return streamed;
+    }
+
+    void beginStream() {
+        streamed = true;
     }
 
     /** Starts a part after all others. */
@@ -85,6 +89,12 @@ public final class ReplyDraft {
     public void finish(String reason) {
         whole = true;
         finishReason = reason.isEmpty() ? finishReason : reason;
+    }
+
+    /** As {@link #finish}, and the reply fails unless the reason is known to mean a whole one. */
+    public void finishIfKnown(String reason, String explanation) {
+        FinishReasons.apply(reason, explanation, this);
+        finish(reason);
     }
 
     /** The stream's last event has come. */
@@ -134,7 +144,7 @@ public final class ReplyDraft {
         }
     }
 
-    private void charge(int amount) {
+    void charge(int amount) {
         size += amount;
         if (size > limit) {
             throw tooLarge(limit);
@@ -192,14 +202,21 @@ public final class ReplyDraft {
                         .collect(Collectors.joining());
     }
 
-    /** The finished message. It throws if the reply fell short. */
-    Message toMessage(String issuer) {
+    /**
+     * The finished message. It throws if the reply fell short.
+     *
+     * @param outputLimit in tokens, as the request gave it
+     */
+    Message toMessage(String issuer, long outputLimit) {
+        if (shortfall == null && reaches(outputLimit)) {
+            truncated();
+        }
         if (shortfall != null) {
             throw shortfall;
         }
         List<Part> parts = new ArrayList<>(blocks.size());
         Set<String> callIds = new HashSet<>();
-        for (Block block : blocks) {
+        for (Block block : withoutRepeatedCalls()) {
             Part part = block.toPart(issuer, callIds);
             if (part != null) {
                 parts.add(part);
@@ -210,5 +227,25 @@ public final class ReplyDraft {
                     FailureReason.PROVIDER_ERROR, withoutCalls, true, ModelException.Details.NONE, null);
         }
         return new Message(Message.Role.ASSISTANT, parts);
+    }
+
+    private boolean reaches(long outputLimit) {
+        long output = Objects.requireNonNullElse(usage.outputTokens(), 0L);
+        // A count above the limit comes from a server that does not hold reasoning to it.
+        long limited = output > outputLimit ? output - Objects.requireNonNullElse(usage.reasoningTokens(), 0L) : output;
+        return limited >= outputLimit;
+    }
+
+    /** A call that the server sent twice, such as in pieces and then whole, is one call. */
+    private List<Block> withoutRepeatedCalls() {
+        Set<Object> seen = new HashSet<>();
+        for (Block block : blocks) {
+            if (!block.id().isEmpty() && !seen.add(block.id())) {
+                return blocks.stream()
+                        .filter(part -> part.id().isEmpty() || seen.add(part.callKey()))
+                        .toList();
+            }
+        }
+        return blocks;
     }
 }

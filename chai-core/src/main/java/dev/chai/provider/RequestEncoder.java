@@ -7,6 +7,7 @@ import dev.chai.model.ToolSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ConcurrentLruCache;
 import tools.jackson.databind.JsonNode;
@@ -19,12 +20,27 @@ final class RequestEncoder {
     private static final byte[] CLOSE_ARRAY = {']'};
     private static final byte[] CLOSE_OBJECT = {'}'};
 
+    private static final List<String> OUTPUT_LIMITS =
+            List.of("/max_completion_tokens", "/max_tokens", "/max_output_tokens", "/generationConfig/maxOutputTokens");
+
+    /**
+     * @param pieces to be sent one after another. They are shared, so nobody may change them
+     * @param outputLimit the limit in tokens that they hold, or the largest number if there is none
+     * @param bound what the reply's reasoning is bound to, if the model binds it
+     */
+    record Body(
+            List<byte[]> pieces, long outputLimit, @Nullable BoundReasoning bound) {}
+
     /** The request up to its first message, and whether an item, such as a system message, is already in the array. */
     private static final class Opening {
         final byte[] bytes;
         final boolean hasItem;
+        final long outputLimit;
+        final @Nullable String boundSettings;
 
-        Opening(String text) {
+        Opening(String text, long outputLimit, @Nullable String boundSettings) {
+            this.boundSettings = boundSettings;
+            this.outputLimit = outputLimit;
             this.bytes = text.getBytes(UTF_8);
             this.hasItem = !text.endsWith("[");
         }
@@ -57,28 +73,43 @@ final class RequestEncoder {
         this.extraBody = extraBody;
     }
 
-    /** The body, as pieces to be sent one after another. They are shared, so nobody may change them. */
-    List<byte[]> encode(ModelRequest request) {
+    Body encode(ModelRequest request) {
         History history = request.memo().of(this, () -> new History(writer, issuer));
         // A run's calls come one at a time, but nothing stops a caller from subscribing to one request twice.
         synchronized (history) {
-            List<byte[]> messages = history.encode(request.messages());
-            Opening opening = openings.get(new RequestSettings(
-                    request.instructions(),
-                    request.tools().isEmpty() ? null : request.toolChoice(),
-                    request.options(),
-                    request.outputSchema(),
-                    request.streamed(),
-                    history.unsignedTurn()));
+            byte[] declared = tools(request.tools());
+            Opening usual = openingOf(request, false);
+            List<byte[]> messages = history.encode(request.messages(), checksum(usual.boundSettings, declared));
+            Opening opening = history.unsignedTurn() ? openingOf(request, true) : usual;
             List<byte[]> pieces = new ArrayList<>(messages.size() + 5);
             pieces.add(opening.bytes);
             if (opening.hasItem && !messages.isEmpty()) {
                 pieces.add(History.COMMA);
             }
             pieces.addAll(messages);
-            Collections.addAll(pieces, CLOSE_ARRAY, tools(request.tools()), CLOSE_OBJECT);
-            return pieces;
+            Collections.addAll(pieces, CLOSE_ARRAY, declared, CLOSE_OBJECT);
+            return new Body(pieces, opening.outputLimit, history.nextReasoning());
         }
+    }
+
+    private Opening openingOf(ModelRequest request, boolean unsignedTurn) {
+        return openings.get(new RequestSettings(
+                request.instructions(),
+                request.tools().isEmpty() ? null : request.toolChoice(),
+                request.options(),
+                request.outputSchema(),
+                request.streamed(),
+                unsignedTurn));
+    }
+
+    private static @Nullable Long checksum(@Nullable String boundSettings, byte[] declared) {
+        if (boundSettings == null) {
+            return null;
+        }
+        CRC32C checksum = new CRC32C();
+        checksum.update(boundSettings.getBytes(UTF_8));
+        checksum.update(declared);
+        return checksum.getValue();
     }
 
     private Opening opening(RequestSettings asked) {
@@ -93,7 +124,13 @@ final class RequestEncoder {
         JsonNode leading = body.remove(historyField);
         String text =
                 body.set(historyField, leading == null ? Json.array() : leading).toString();
-        return new Opening(text.substring(0, text.length() - 2));
+        // Some servers take a negative limit for none.
+        long outputLimit = OUTPUT_LIMITS.stream()
+                .mapToLong(field -> body.at(field).asLong(0))
+                .filter(limit -> limit > 0)
+                .findFirst()
+                .orElse(Long.MAX_VALUE);
+        return new Opening(text.substring(0, text.length() - 2), outputLimit, writer.boundSettings(body));
     }
 
     @SuppressWarnings("ReferenceEquality") // An agent passes the same list on every call.

@@ -4,6 +4,7 @@ import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.ToolSpec;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -21,6 +22,19 @@ public interface RequestWriter {
 
     /** Whether a call may keep this id. Nine letters and digits must always be accepted. */
     boolean acceptsCallId(String id);
+
+    /**
+     * If the model accepts its reasoning only after the very tools and messages that it followed, the part of
+     * {@code settings} that must be the same too. For other models it is null.
+     */
+    default @Nullable String boundSettings(ObjectNode settings) {
+        return null;
+    }
+
+    /** For such a model, whether this state is that of reasoning, and not of a hosted tool's work. */
+    default boolean isBound(Part.Opaque state) {
+        return true;
+    }
 
     /** Writes the history items for a user's text and media. */
     void user(Message message, JsonWriter out);

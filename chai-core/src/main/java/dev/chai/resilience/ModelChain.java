@@ -130,8 +130,10 @@ public final class ModelChain {
             long deadline = scheduler.now(NANOSECONDS) + MILLISECONDS.toNanos(limits.get(Limit.MODEL_TIMEOUT));
             BooleanSupplier repeatable = () -> !delivered;
             Flux<ModelEvent> call = Flux.defer(() -> start(link.model, request)).onErrorMap(ModelChain::classified);
-            call = timers.untilSilent(call, limits);
+            EmptyReplies empty = new EmptyReplies();
+            call = timers.untilSilent(call.doOnNext(empty::reject), limits);
             call = retries.around(call, deadline - runDeadline < 0 ? deadline : runDeadline, repeatable);
+            call = empty.acceptAfterResults(call, request);
             call = timers.untilTimeout(call, limits.value(Limit.MODEL_TIMEOUT));
             call = link.breaker == null ? call : link.breaker.around(call);
             return wrapper.wrap(link.name, request, call);

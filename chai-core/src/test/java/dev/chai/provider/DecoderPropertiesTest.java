@@ -135,7 +135,10 @@ class DecoderPropertiesTest {
 
         decoder.flush(new ModelException(FailureReason.CONNECTION_FAILED, "Reset"));
 
-        assertThat(decoder.complete("issuer", Secrets.NONE).message().text()).isEqualTo("é😀");
+        assertThat(decoder.complete("issuer", Long.MAX_VALUE, Secrets.NONE)
+                        .message()
+                        .text())
+                .isEqualTo("é😀");
     }
 
     @Property(tries = 2000, seed = "4")
@@ -173,7 +176,7 @@ class DecoderPropertiesTest {
         }
         decoder.flush(null);
         try {
-            return decoder.complete("issuer", Secrets.NONE);
+            return decoder.complete("issuer", Long.MAX_VALUE, Secrets.NONE);
         } catch (ModelException e) {
             return e.reason();
         }

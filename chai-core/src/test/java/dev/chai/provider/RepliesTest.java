@@ -12,13 +12,13 @@ import dev.chai.model.Part;
 import dev.chai.model.Usage;
 import dev.chai.test.Reply;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Collectors;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.MethodSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import reactor.test.StepVerifier;
 import tools.jackson.databind.JsonNode;
 
@@ -91,50 +91,50 @@ class RepliesTest extends ProviderFixture {
         assertThat(complete(model, hello(false)).message().text()).isEqualTo("stream");
     }
 
-    /** Each piece is index, id, name and arguments, with a dash for one that is absent. */
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            value = {
-                "0 a f {;1 b g {;0 a - };1 b - }|f{} g{}",
-                "0 a f {;1 b g {;0 a f };1 b g }|f{} g{}",
-                "0 a f {};0 b f {}|f{} f{}",
-                "0 a f {;1 a f {;0 - - };1 - - }|f{} f{}",
-                "- a f {;- - - };- b g -|f{} g{}",
-                "- - f {};- - f {};- - g null|f{} f{} g{}",
-                "0 a f {;0 b - }|f{}",
-                "3 - - {;3 a f }|f{}"
-            })
-    void streamedCallsAreAssembledWhateverTheServerOmitsOrRepeats(String pieces, String expected) {
-        List<String> payloads = new ArrayList<>();
-        for (String piece : pieces.split(";", -1)) {
-            String[] values = piece.replace("-", "").split(" ", -1);
-            payloads.add(
-                    "{'choices':[{'delta':{'tool_calls':[{'function':{'arguments':'%s','name':'%s'},'id':'%s','index':%s}]}}]}"
-                            .formatted(values[3], values[2], values[1], values[0].isEmpty() ? "null" : values[0]));
-        }
-        payloads.add("[DONE]");
-        fake.script(events(payloads.toArray(String[]::new)));
+    @ValueSource(strings = {"", "event: chunk\n", ": waiting\n\n"})
+    void eventsLabelledAsJsonAreRead(String opening) {
+        String event = Calls.json("data: {'choices':[{'delta':{'content':'Hi'},'finish_reason':'stop'}]}\n\n");
+        fake.script(Reply.raw(200, "application/json", opening + event).splitAt(1));
 
-        List<Part.ToolCall> calls =
-                complete(model("openai-chat"), hello(true)).message().toolCalls();
-
-        assertThat(calls).extracting(call -> call.name() + call.arguments()).containsExactly(expected.split(" "));
-        assertThat(calls).extracting(Part.ToolCall::id).doesNotHaveDuplicates().doesNotContain("");
+        assertThat(model("openai-chat").call(hello(true)).blockFirst(Calls.PATIENCE))
+                .isEqualTo(new ModelEvent.TextDelta("Hi"));
     }
 
-    @Test
-    void severalPiecesInOneChunkGoToTheirOwnCalls() {
-        String chunk = "{'choices':[{'delta':{'tool_calls':[%s,%s]}}]}";
-        String piece = "{'index':%d,'id':'%s','function':{'name':'%s','arguments':'%s'}}";
-        fake.script(events(
-                chunk.formatted(piece.formatted(0, "a", "f", "{\\'n\\':"), piece.formatted(1, "b", "g", "{\\'n\\':")),
-                chunk.formatted(piece.formatted(1, "b", "", "2}"), piece.formatted(0, "a", "", "1}")),
-                "[DONE]"));
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void reasoningWhoseOpeningTagWasInThePromptIsNotTheAnswer(boolean streamed) {
+        ChatModel model = model("openai-chat");
+        fake.script(Reply.text("Let me add.\n</th", "ink>\n\nIt is 4."));
 
-        assertThat(complete(model("openai-chat"), hello(true)).message().toolCalls())
-                .extracting(call -> call.id() + call.name() + call.arguments())
-                .containsExactly("af{\"n\":1}", "bg{\"n\":2}");
+        Message reply = complete(model, hello(streamed)).message();
+
+        assertThat(reply.parts())
+                .containsExactlyInAnyOrder(new Part.Reasoning("Let me add.\n", null), new Part.Text("It is 4."));
+        for (String answer : List.of("End with </think>.", "Use:\n```\n</think>\n```", "Use <think>\n</think> so")) {
+            fake.script(Reply.text(answer));
+            assertThat(complete(model, hello(streamed)).message().text()).isEqualTo(answer);
+        }
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"", "{'type':'reasoning','id':'r','encrypted_content':'e','summary':[]},"})
+    void commentaryBeforeAFinalAnswerIsNotTheAnswerButGoesBack(String reasoning) {
+        String item = "{'type':'message','id':'%s','phase':'%s','content':[{'text':'%s'}]}";
+        String output = reasoning + item.formatted("a", "commentary", "Adding.") + ","
+                + item.formatted("b", "final_answer", "4");
+        fake.script(Calls.body(200, "{'status':'completed','output':[" + output + "]}"));
+        ChatModel model = model("openai-responses");
+
+        Message reply = complete(model, hello(false)).message();
+
+        assertThat(reply.text()).isEqualTo("4");
+        fake.script(Calls.body(200, "{'status':'completed','output':[]}"));
+        complete(model, Calls.request(false, List.of(Message.user("Hello"), reply, Message.user("Thanks"))));
+        JsonNode input = fake.awaitRequest(1).json().path("input");
+        assertThat(input.findValuesAsString("phase")).containsExactly("commentary", "final_answer");
+        assertThat(input.findValuesAsString("id")).isEqualTo(reasoning.isEmpty() ? List.of() : List.of("r", "a", "b"));
+        assertThat(input.toString()).contains("Adding.");
     }
 
     @ParameterizedTest

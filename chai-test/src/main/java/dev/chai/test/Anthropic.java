@@ -79,7 +79,8 @@ final class Anthropic implements Protocol {
                 whole = obj("type", "tool_use", "id", id, "name", block.name(), "input", block.embeddedArguments());
             }
             case REASONING -> {
-                String signature = signer.sign("thinking " + block.text());
+                String signature = signer.sign("thinking " + block.text())
+                        + (prompt.prefix == null ? "" : "." + signer.sign(prompt.prefix));
                 events.add(() -> start(index, "type", "thinking", "thinking", "", "signature", ""));
                 events.deltas(block.deltas(), piece -> delta(index, "thinking_delta", "thinking", piece));
                 events.add(() -> delta(index, "signature_delta", "signature", signature));

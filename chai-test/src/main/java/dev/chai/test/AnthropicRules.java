@@ -1,12 +1,15 @@
 package dev.chai.test;
 
 import static dev.chai.test.Json.string;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.UUID;
 import java.util.regex.Pattern;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Reads one Anthropic request, and holds it to Anthropic's rules. */
 final class AnthropicRules {
@@ -18,6 +21,10 @@ final class AnthropicRules {
             fallbacks inference_geo max_tokens mcp_servers messages metadata model output_config output_format
             resumption server_timeout_minutes service_tier speed stop_sequences stream system temperature thinking
             thread tool_choice tools top_k top_p""".split("\\s"));
+
+    /** The models with preserved thinking: Fable and Mythos from 5.1, and the others from 5.5. */
+    private static final Pattern BINDS_THINKING =
+            Pattern.compile("claude-((fable|mythos)-5[-.][1-9]|[a-z]+-5[-.][5-9]|[a-z]+-[6-9])(?!\\d)");
 
     private final Signer signer;
     private final Prompt prompt;
@@ -44,6 +51,9 @@ final class AnthropicRules {
         countCacheMark(body);
         tools(body);
         thinking(body);
+        prompt.prefix = BINDS_THINKING.matcher(prompt.model).find() ? "" : null;
+        addToPrefix(Json.text(body.path("system")));
+        body.path("tools").forEach(this::addToPrefix);
         if (body.at("/output_config/format").isObject()) {
             StrictSchema.check(body.at("/output_config/format/schema"), false, prompt);
         }
@@ -106,11 +116,15 @@ final class AnthropicRules {
         JsonNode content = message.path("content");
         if (content.isString()) {
             text(content.stringValue());
+            addToPrefix(content.stringValue());
             blocks++;
         } else {
             prompt.require(Json.isFilledArray(content), "messages: all messages must have non-empty content");
             for (JsonNode block : content) {
                 block(block);
+                if (!string(block, "type").endsWith("thinking")) {
+                    addToPrefix(block);
+                }
                 blocks++;
             }
         }
@@ -133,9 +147,7 @@ final class AnthropicRules {
                         !string(block, type.equals("thinking") ? "signature" : "data")
                                 .isEmpty(),
                         "A thinking block needs its signature, and a redacted one its data.");
-                prompt.requireOfOrigin(
-                        signer.signed(string(block, "signature"), "thinking " + string(block, "thinking")),
-                        "Invalid `signature` in `" + type + "` block: it is foreign, or the block was altered.");
+                signature(block);
                 thought = true;
             }
             default ->
@@ -145,13 +157,41 @@ final class AnthropicRules {
         }
     }
 
+    /** A signature covers its block, and after a dot what came before, if its model binds that. */
+    private void signature(JsonNode block) {
+        String[] parts = string(block, "signature").split("\\.", 2);
+        String invalid = "Invalid `signature` in `" + string(block, "type") + "` block";
+        prompt.requireOfOrigin(
+                signer.signed(parts[0], "thinking " + string(block, "thinking")),
+                invalid + ": it is foreign, or the block was altered.");
+        prompt.requireOfOrigin(
+                parts.length == 1 || prompt.prefix == null || signer.signed(parts[1], prompt.prefix),
+                invalid + ". The block is bound to a different conversation.");
+    }
+
+    private void addToPrefix(JsonNode item) {
+        if (prompt.prefix != null && item instanceof ObjectNode object) {
+            addToPrefix(
+                    string(item, "type").equals("text")
+                            ? string(item, "text")
+                            : object.deepCopy().without("cache_control").toString());
+        }
+    }
+
+    private void addToPrefix(String text) {
+        if (prompt.prefix != null) {
+            prompt.prefix = UUID.nameUUIDFromBytes((prompt.prefix + role + text).getBytes(UTF_8))
+                    .toString();
+        }
+    }
+
     private void call(JsonNode block) {
         String id = string(block, "id");
         prompt.require(ID.matcher(id).matches(), "tool_use.id '" + id + "' does not match " + ID);
         prompt.require(callIds.add(id), "`tool_use` ids must be unique, but '" + id + "' is repeated.");
         prompt.require(block.path("input").isObject(), "tool_use.input: Input should be a valid dictionary");
         prompt.requireInCurrentTurn(
-                thought || thinkingOff || !signer.cameAfterReasoning(id, prompt.model),
+                thought || thinkingOff || prompt.prefix != null || !signer.cameAfterReasoning(id, prompt.model),
                 "Expected `thinking`, but found `tool_use`: the thinking block before '" + id + "' was left out.");
         prompt.call(id, string(block, "name"));
     }

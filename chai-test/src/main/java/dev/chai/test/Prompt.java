@@ -23,6 +23,10 @@ final class Prompt {
     final List<ToolResult> results = new ArrayList<>();
     int latestResults;
 
+    /** A digest of all before the reply, if the model binds its reasoning to that. */
+    @Nullable
+    String prefix;
+
     @Nullable
     String violation;
 

@@ -1,6 +1,5 @@
 package dev.chai.provider.anthropic;
 
-import dev.chai.model.FailureReason;
 import dev.chai.model.Usage;
 import dev.chai.provider.Block;
 import dev.chai.provider.Json;
@@ -150,24 +149,7 @@ final class MessagesReader implements ReplyReader {
     }
 
     private void finish() {
-        switch (stopReason) {
-            case "tool_use" -> reply.stoppedForCalls();
-            case "max_tokens" -> reply.truncated();
-            case "refusal" -> reply.refused(explanation);
-            case "model_context_window_exceeded" ->
-                reply.fallsShort(
-                        FailureReason.OUTPUT_TRUNCATED,
-                        false,
-                        "The reply was cut off by the model's context window before max-output-tokens. Send less");
-            case "pause_turn" ->
-                reply.fallsShort(
-                        FailureReason.OUTPUT_TRUNCATED,
-                        false,
-                        "Anthropic paused a long turn of hosted tools (pause_turn), and Chai does not resume one."
-                                + " Lower the tools' max_uses in extra-body");
-            default -> {}
-        }
-        reply.finish(stopReason);
+        reply.finishIfKnown(stopReason, explanation);
         reply.end();
     }
 

@@ -36,6 +36,9 @@ final class MessagesWriter implements RequestWriter {
     private static final String WITHOUT_SCHEMA_MODE = "claude-3|claude-(sonnet|opus)-4($|-0|[-@]2025)";
     private static final String WITHOUT_ADAPTIVE_THINKING = WITHOUT_SCHEMA_MODE + "|claude-\\w+-4[-.][15]";
 
+    private static final String WITHOUT_BOUND_THINKING =
+            "claude-(3|(\\w+-4)|\\w+-5(?![-.][1-9](\\D|$))|mythos-preview)";
+
     private static final Pattern CALL_ID = Pattern.compile("[a-zA-Z0-9_-]+");
     private static final SchemaDialect OUTPUT = new SchemaDialect(
             Set.of(), SchemaDialect.COMMON_FORMATS, Set.of(SchemaDialect.Rule.CLOSED, SchemaDialect.Rule.NO_RECURSION));
@@ -146,6 +149,18 @@ final class MessagesWriter implements RequestWriter {
     @Override
     public boolean acceptsCallId(String id) {
         return CALL_ID.matcher(id).matches();
+    }
+
+    @Override
+    public @Nullable String boundSettings(ObjectNode settings) {
+        return target.modelMatches("claude-") && !target.modelMatches(WITHOUT_BOUND_THINKING)
+                ? settings.path("system").toString()
+                : null;
+    }
+
+    @Override
+    public boolean isBound(Part.Opaque state) {
+        return !state.data().startsWith("{") || state.data().contains("\"redacted_thinking\"");
     }
 
     @Override

@@ -1,6 +1,5 @@
 package dev.chai.provider.google;
 
-import dev.chai.model.FailureReason;
 import dev.chai.model.Usage;
 import dev.chai.provider.Block;
 import dev.chai.provider.JsonReader;
@@ -63,43 +62,15 @@ final class GeminiReader implements ReplyReader {
             }
         }
         if (!reason.isEmpty() && !reason.equals("FINISH_REASON_UNSPECIFIED")) {
-            finish(reason, (reason + " " + explanation).strip());
+            reply.finishIfKnown(reason, explanation);
         }
     }
 
     private void blocked(String reason) {
-        if (!reason.isEmpty()) {
+        if (!reason.isEmpty() && !reason.endsWith("_UNSPECIFIED")) {
             reply.refused("the prompt was blocked as " + reason);
             reply.finish(reason);
         }
-    }
-
-    private void finish(String reason, String explained) {
-        switch (reason) {
-            case "MAX_TOKENS" -> reply.truncated();
-            case "SAFETY",
-                    "RECITATION",
-                    "BLOCKLIST",
-                    "PROHIBITED_CONTENT",
-                    "SPII",
-                    "LANGUAGE",
-                    "MODEL_ARMOR",
-                    "IMAGE_SAFETY",
-                    "IMAGE_PROHIBITED_CONTENT",
-                    "IMAGE_RECITATION" -> reply.refused(explained);
-            case "MISSING_THOUGHT_SIGNATURE" ->
-                reply.fallsShort(FailureReason.INVALID_REQUEST, false, "Gemini refused the history: " + explained);
-            case "MALFORMED_FUNCTION_CALL",
-                    "UNEXPECTED_TOOL_CALL",
-                    "TOO_MANY_TOOL_CALLS",
-                    "MALFORMED_RESPONSE",
-                    "NO_IMAGE",
-                    "IMAGE_OTHER",
-                    "OTHER" ->
-                reply.fallsShort(FailureReason.PROVIDER_ERROR, true, "Gemini could not finish the reply: " + explained);
-            default -> {}
-        }
-        reply.finish(reason);
     }
 
     private void part(JsonReader json) {

@@ -3,10 +3,12 @@ package dev.chai.provider.openai;
 import dev.chai.provider.Block;
 import dev.chai.provider.ReplyDraft;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.StringUtils;
 
 /**
  * A reply's content, of which a leading {@code <think>} element is reasoning and the rest is the answer. Only what may
- * still turn out to be one of the two tags is held back.
+ * still turn out to be one of the two tags is held back. Where the server's prompt supplied the opening tag, the
+ * reasoning is known as such only at the end.
  */
 final class ChatContent {
 
@@ -52,6 +54,23 @@ final class ChatContent {
             reply.needsCalls("The reply ended inside <think>, with no answer");
         } else {
             answer(held);
+        }
+        if (answer != null && !reply.has(0, Block.Kind.REASONING)) {
+            moveUnopenedReasoning(answer);
+        }
+    }
+
+    /** A closing tag that begins a line, outside a code block and with none to open it, is no part of an answer. */
+    private void moveUnopenedReasoning(Block block) {
+        String text = block.content();
+        int close = text.indexOf(CLOSE);
+        if (close < 0 || (close > 0 && text.charAt(close - 1) != '\n')) {
+            return;
+        }
+        String before = text.substring(0, close);
+        if (!before.contains(OPEN) && StringUtils.countOccurrencesOf(before, "```") % 2 == 0) {
+            block.replace(text.substring(close + CLOSE.length()).stripLeading());
+            reply.at(0, Block.Kind.REASONING).replace(before);
         }
     }
 

@@ -5,9 +5,12 @@ import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;
 import dev.chai.provider.ReplyDraft;
 import dev.chai.provider.ReplyReader;
+import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.util.RawValue;
 
 /** Reads Responses replies. Items are keyed by position, since some servers change an item's id on every event. */
@@ -33,6 +36,9 @@ final class ResponsesReader implements ReplyReader {
     private final Set<Integer> finishedItems = new HashSet<>();
     private String status = "";
     private String incompleteReason = "";
+    private final Map<Block, String> commentaryIds = new HashMap<>(0);
+    private boolean hasFinalAnswer;
+    private boolean hasReasoningItem;
     private @Nullable Block refusal;
 
     ResponsesReader(ReplyDraft reply) {
@@ -120,6 +126,10 @@ final class ResponsesReader implements ReplyReader {
         if (refusal != null) {
             reply.refused(refusal.content());
         }
+        if (hasFinalAnswer) {
+            commentaryIds.forEach(
+                    (text, id) -> text.becomeReasoning(commentaryItem(text.content(), hasReasoningItem ? id : "")));
+        }
         reply.finish(outcome);
         reply.end();
     }
@@ -185,6 +195,14 @@ final class ResponsesReader implements ReplyReader {
         if (whole.length() > block.length()) {
             block.append(whole.subSequence(block.length(), whole.length()).toString());
         }
+        if (block.kind() == Block.Kind.CALL && !item.arguments.isEmpty()) {
+            // They also correct deltas that were repeated or lost.
+            block.replace(item.arguments);
+        } else if (item.phase.equals("commentary")) {
+            commentaryIds.put(block, item.id);
+        }
+        hasFinalAnswer |= item.phase.equals("final_answer") && block.length() > 0;
+        hasReasoningItem |= !item.encrypted.isEmpty();
         if (refusal == null && !item.refusal.isEmpty()) {
             refusal = reply.add(Block.Kind.HIDDEN).append(item.refusal.toString());
         }
@@ -194,6 +212,22 @@ final class ResponsesReader implements ReplyReader {
                     case CALL -> item.id;
                     default -> item.encrypted.isEmpty() ? "" : reasoningItem(item);
                 });
+    }
+
+    /** An id may go back only beside the reasoning that came with it. */
+    private static String commentaryItem(String text, String id) {
+        ObjectNode item = Json.object().put("role", "assistant").put("phase", "commentary");
+        if (id.isEmpty()) {
+            return item.put("content", text).toString();
+        }
+        ObjectNode content = item.put("type", "message")
+                .put("id", id)
+                .put("status", "completed")
+                .putArray("content")
+                .addObject();
+        content.put("type", "output_text").put("text", text).putArray("annotations");
+        content.putArray("logprobs");
+        return item.toString();
     }
 
     private static String reasoningItem(Item item) {

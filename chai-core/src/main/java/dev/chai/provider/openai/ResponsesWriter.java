@@ -19,7 +19,7 @@ import tools.jackson.databind.node.ObjectNode;
 
 /**
  * Writes Responses requests. Reasoning's opaque state is its whole item, a call's is its item id, and a text's is its
- * item id, a space and its phase.
+ * item id, a space and its phase. Commentary before a final answer counts as reasoning.
  */
 final class ResponsesWriter implements RequestWriter {
 
@@ -114,7 +114,8 @@ final class ResponsesWriter implements RequestWriter {
         while (parts.get(parts.size() - 1) instanceof Part.Reasoning) {
             parts.remove(parts.size() - 1);
         }
-        boolean withIds = parts.stream().anyMatch(Part.Reasoning.class::isInstance);
+        boolean withIds =
+                parts.stream().anyMatch(part -> part instanceof Part.Reasoning reasoning && !isCommentary(reasoning));
         if (!withIds) {
             // Some servers refuse a message between two calls.
             parts.sort(Comparator.comparing(Part.ToolCall.class::isInstance));
@@ -133,6 +134,10 @@ final class ResponsesWriter implements RequestWriter {
                         .end();
             }
         }
+    }
+
+    private static boolean isCommentary(Part.Reasoning reasoning) {
+        return reasoning.opaque() != null && reasoning.opaque().data().startsWith("{\"role\"");
     }
 
     private static void text(Part.Text text, boolean withIds, JsonWriter out) {

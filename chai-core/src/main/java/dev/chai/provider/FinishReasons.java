@@ -1,0 +1,68 @@
+package dev.chai.provider;
+
+import dev.chai.model.FailureReason;
+import java.util.Locale;
+
+/** What the words for the end of a reply mean. It is one list, since gateways pass one vendor's words through another's protocol. */
+final class FinishReasons {
+
+    private FinishReasons() {}
+
+    static void apply(String reason, String explanation, ReplyDraft reply) {
+        String explained = (reason + " " + explanation).strip();
+        // Gemini's Chat endpoint adds its own word after a colon.
+        int colon = reason.indexOf(':');
+        switch ((colon < 0 ? reason : reason.substring(0, colon)).toLowerCase(Locale.ROOT)) {
+            case "", "stop", "end_turn", "stop_sequence", "end", "eos", "eos_token", "complete", "completed" -> {}
+            case "tool_calls", "function_call", "tool_use" -> reply.stoppedForCalls();
+            case "length", "model_length", "max_tokens", "continuation" -> reply.truncated();
+            case "model_context_window_exceeded" ->
+                reply.fallsShort(
+                        FailureReason.OUTPUT_TRUNCATED,
+                        false,
+                        "The reply was cut off by the model's context window before max-output-tokens. Send less");
+            case "pause_turn" ->
+                reply.fallsShort(
+                        FailureReason.OUTPUT_TRUNCATED,
+                        false,
+                        "Anthropic paused a long turn of hosted tools (pause_turn), and Chai does not resume one."
+                                + " Lower the tools' max_uses in extra-body");
+            case "refusal" -> reply.refused(explanation);
+            case "content_filter", "content_filtered", "guardrail_intervened", "sensitive" ->
+                reply.refused("the provider's content filter stopped the reply");
+            case "safety",
+                    "recitation",
+                    "blocklist",
+                    "prohibited_content",
+                    "spii",
+                    "language",
+                    "model_armor",
+                    "image_safety",
+                    "image_prohibited_content",
+                    "image_recitation" -> reply.refused(explained);
+            case "missing_thought_signature" ->
+                reply.fallsShort(FailureReason.INVALID_REQUEST, false, "Gemini refused the history: " + explained);
+            case "error",
+                    "abort",
+                    "network_error",
+                    "insufficient_system_resource",
+                    "server_timeout",
+                    "schema_enforcement_failed",
+                    "function_call_filter",
+                    "malformed_function_call",
+                    "unexpected_tool_call",
+                    "too_many_tool_calls",
+                    "malformed_response",
+                    "no_image",
+                    "image_other",
+                    "other" ->
+                reply.fallsShort(
+                        FailureReason.PROVIDER_ERROR, true, "The provider could not finish the reply: " + explained);
+            default ->
+                reply.fallsShort(
+                        FailureReason.INVALID_REPLY,
+                        false,
+                        "The reply ended for a reason that Chai does not know, so it may not be whole: " + explained);
+        }
+    }
+}

@@ -1,0 +1,51 @@
+package dev.chai.resilience;
+
+import dev.chai.model.FailureReason;
+import dev.chai.model.Message;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelException;
+import dev.chai.model.ModelRequest;
+import dev.chai.model.Part;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Flux;
+
+/** Makes a failed attempt of each reply in one call that has neither text nor a tool call. */
+final class EmptyReplies {
+
+    private record Rejected(ModelEvent.Completed reply, ModelException failure) {}
+
+    private volatile @Nullable Rejected latest;
+
+    void reject(ModelEvent event) {
+        if (event instanceof ModelEvent.Completed reply && isEmpty(reply.message())) {
+            var details =
+                    new ModelException.Details(null, reply.finishReason(), reply.requestId(), null, reply.usage(), "");
+            var failure = new ModelException(
+                    FailureReason.PROVIDER_ERROR, "The model gave an empty reply", true, details, null);
+            latest = new Rejected(reply, failure);
+            throw failure;
+        }
+    }
+
+    /** Once tools have done the work a model may have nothing to add, so there the last attempt's reply stands. */
+    Flux<ModelEvent> acceptAfterResults(Flux<ModelEvent> attempts, ModelRequest request) {
+        List<Message> messages = request.messages();
+        if (messages.isEmpty() || messages.get(messages.size() - 1).role() != Message.Role.TOOL) {
+            return attempts;
+        }
+        return attempts.onErrorResume(failure -> {
+            Rejected last = latest;
+            return last != null && last.failure.equals(failure) ? Flux.just(last.reply) : Flux.error(failure);
+        });
+    }
+
+    private static boolean isEmpty(Message message) {
+        for (Part part : message.parts()) {
+            if (part instanceof Part.Text text ? !text.text().isBlank() : !(part instanceof Part.Reasoning)) {
+                return false;
+            }
+        }
+        return true;
+    }
+}
