@@ -36,7 +36,8 @@ final class Anthropic implements Protocol {
     @Override
     public void read(HttpRequest http, JsonNode body, Prompt prompt) {
         prompt.require(http.headers().contains("anthropic-version"), "The anthropic-version header is required.");
-        new AnthropicRules(signer, prompt).read(body);
+        new AnthropicRules(signer, prompt)
+                .read(body, String.join(",", http.headers().getAll("anthropic-beta")));
     }
 
     @Override
@@ -80,7 +81,7 @@ final class Anthropic implements Protocol {
             }
             case REASONING -> {
                 String signature = signer.sign("thinking " + block.text())
-                        + (prompt.prefix == null ? "" : "." + signer.sign(prompt.prefix));
+                        + (prompt.binding == null ? "" : "." + prompt.binding.seal());
                 events.add(() -> start(index, "type", "thinking", "thinking", "", "signature", ""));
                 events.deltas(block.deltas(), piece -> delta(index, "thinking_delta", "thinking", piece));
                 events.add(() -> delta(index, "signature_delta", "signature", signature));

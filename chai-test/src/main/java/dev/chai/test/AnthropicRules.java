@@ -1,15 +1,13 @@
 package dev.chai.test;
 
 import static dev.chai.test.Json.string;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
-import java.util.UUID;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.node.ObjectNode;
 
 /** Reads one Anthropic request, and holds it to Anthropic's rules. */
 final class AnthropicRules {
@@ -19,12 +17,8 @@ final class AnthropicRules {
     private static final Set<String> FIELDS = Set.of("""
             billing_policy cache_control compaction container context_management diagnostics fallback_credit_token
             fallbacks inference_geo max_tokens mcp_servers messages metadata model output_config output_format
-            resumption server_timeout_minutes service_tier speed stop_sequences stream system temperature thinking
-            thread tool_choice tools top_k top_p""".split("\\s"));
-
-    /** The models with preserved thinking: Fable and Mythos from 5.1, and the others from 5.5. */
-    private static final Pattern BINDS_THINKING =
-            Pattern.compile("claude-((fable|mythos)-5[-.][1-9]|[a-z]+-5[-.][5-9]|[a-z]+-[6-9])(?!\\d)");
+            resumption safeguards server_timeout_minutes service_tier speed stop_sequences stream system temperature
+            thinking thread tool_choice tools top_k top_p""".split("\\s"));
 
     private final Signer signer;
     private final Prompt prompt;
@@ -42,7 +36,7 @@ final class AnthropicRules {
         this.prompt = prompt;
     }
 
-    void read(JsonNode body) {
+    void read(JsonNode body, String betas) {
         prompt.model = string(body, "model");
         prompt.streamed = Json.isTrue(body.path("stream"));
         body.propertyNames().forEach(f -> prompt.require(FIELDS.contains(f), f + ": Extra inputs are not permitted"));
@@ -50,10 +44,9 @@ final class AnthropicRules {
         prompt.require(Json.isFilledArray(body.path("messages")), "messages: at least one message is required");
         countCacheMark(body);
         tools(body);
-        thinking(body);
-        prompt.prefix = BINDS_THINKING.matcher(prompt.model).find() ? "" : null;
-        addToPrefix(Json.text(body.path("system")));
-        body.path("tools").forEach(this::addToPrefix);
+        AnthropicOptions.check(body, betas, prompt);
+        thinkingOff = string(body.path("thinking"), "type").equals("disabled");
+        prompt.binding = Models.BINDS_THINKING.test(prompt.model) ? new ThinkingBinding(signer, body) : null;
         if (body.at("/output_config/format").isObject()) {
             StrictSchema.check(body.at("/output_config/format/schema"), false, prompt);
         }
@@ -76,6 +69,10 @@ final class AnthropicRules {
             prompt.require(
                     hosted || string(tool.path("input_schema"), "type").equals("object"),
                     "tools: input_schema.type must be 'object'");
+            prompt.require(
+                    Stream.of("oneOf", "allOf", "anyOf").noneMatch(tool.path("input_schema")::has),
+                    "tools.%d.custom.input_schema: input_schema does not support oneOf, allOf, or anyOf at the top level"
+                            .formatted(prompt.toolNames.size() - 1));
             if (Json.isTrue(tool.path("strict"))) {
                 StrictSchema.check(tool.path("input_schema"), false, prompt);
             }
@@ -85,20 +82,6 @@ final class AnthropicRules {
             case "any" -> prompt.require(!prompt.toolNames.isEmpty(), "tool_choice: 'any' needs tools");
             case "tool" -> prompt.requireOffered(string(body.path("tool_choice"), "name"));
             default -> prompt.require(!body.has("tool_choice"), "tool_choice.type must be auto, any, tool or none");
-        }
-    }
-
-    private void thinking(JsonNode body) {
-        String type = string(body.path("thinking"), "type");
-        thinkingOff = type.equals("disabled");
-        if (type.equals("enabled")) {
-            int budget = body.at("/thinking/budget_tokens").asInt(0);
-            prompt.require(
-                    budget >= 1024 && budget < body.path("max_tokens").asInt(0),
-                    "thinking.budget_tokens must be at least 1024 and less than max_tokens");
-            prompt.require(
-                    !List.of("any", "tool").contains(string(body.path("tool_choice"), "type")),
-                    "Thinking may not be enabled when tool_choice forces tool use.");
         }
     }
 
@@ -116,7 +99,7 @@ final class AnthropicRules {
         JsonNode content = message.path("content");
         if (content.isString()) {
             text(content.stringValue());
-            addToPrefix(content.stringValue());
+            addToPrefix(content);
             blocks++;
         } else {
             prompt.require(Json.isFilledArray(content), "messages: all messages must have non-empty content");
@@ -165,23 +148,14 @@ final class AnthropicRules {
                 signer.signed(parts[0], "thinking " + string(block, "thinking")),
                 invalid + ": it is foreign, or the block was altered.");
         prompt.requireOfOrigin(
-                parts.length == 1 || prompt.prefix == null || signer.signed(parts[1], prompt.prefix),
-                invalid + ". The block is bound to a different conversation.");
+                parts.length == 1 || prompt.binding == null || prompt.binding.accepts(parts[1]),
+                invalid + ". The block is bound to a different conversation. Remove the block, or set "
+                        + "`thinking.block_binding.prefix_mismatch_behavior` to \"drop_block\".");
     }
 
-    private void addToPrefix(JsonNode item) {
-        if (prompt.prefix != null && item instanceof ObjectNode object) {
-            addToPrefix(
-                    string(item, "type").equals("text")
-                            ? string(item, "text")
-                            : object.deepCopy().without("cache_control").toString());
-        }
-    }
-
-    private void addToPrefix(String text) {
-        if (prompt.prefix != null) {
-            prompt.prefix = UUID.nameUUIDFromBytes((prompt.prefix + role + text).getBytes(UTF_8))
-                    .toString();
+    private void addToPrefix(JsonNode block) {
+        if (prompt.binding != null) {
+            prompt.binding.add(role, block);
         }
     }
 
@@ -191,7 +165,7 @@ final class AnthropicRules {
         prompt.require(callIds.add(id), "`tool_use` ids must be unique, but '" + id + "' is repeated.");
         prompt.require(block.path("input").isObject(), "tool_use.input: Input should be a valid dictionary");
         prompt.requireInCurrentTurn(
-                thought || thinkingOff || prompt.prefix != null || !signer.cameAfterReasoning(id, prompt.model),
+                thought || thinkingOff || prompt.binding != null || !signer.cameAfterReasoning(id, prompt.model),
                 "Expected `thinking`, but found `tool_use`: the thinking block before '" + id + "' was left out.");
         prompt.call(id, string(block, "name"));
     }

@@ -15,9 +15,10 @@ import java.util.function.Function;
  * }
  * }</pre>
  *
- * <p>It is strict, as real providers are: a call with no result, a result with no call, an altered signature or a
- * malformed request gets the protocol's 400 and uses up no reply. It takes any key or none, and bodies up to 128 MB. It
- * is thread-safe, and runs on two daemon threads however many calls are open.
+ * <p>It is strict, as real providers are: a call with no result, a result with no call, an altered signature, a
+ * malformed request or an option that the named model refuses gets the vendor's error and uses up no reply. It takes
+ * any key or none, and bodies up to 128 MB. It is thread-safe, and runs on two daemon threads however many calls are
+ * open.
  */
 public final class FakeProvider implements AutoCloseable {
 

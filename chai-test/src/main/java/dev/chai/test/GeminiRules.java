@@ -52,6 +52,7 @@ final class GeminiRules {
             prompt.instructions.add(Json.text(system.path("parts")));
         }
         tools(body);
+        GeminiOptions.check(field(body, "generationConfig"), prompt);
         JsonNode contents = body.path("contents");
         prompt.require(Json.isFilledArray(contents), "contents is not specified.");
         prompt.require(
@@ -167,11 +168,10 @@ final class GeminiRules {
     }
 
     private static boolean has(JsonNode object, String name) {
-        JsonNode value = field(object, name);
-        return !value.isMissingNode() && !value.isNull();
+        return Json.isSet(field(object, name));
     }
 
-    private static JsonNode field(JsonNode object, String name) {
+    static JsonNode field(JsonNode object, String name) {
         return object.path(
                 object.has(name)
                         ? name

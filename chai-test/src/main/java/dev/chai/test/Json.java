@@ -8,6 +8,8 @@ import tools.jackson.core.StreamReadConstraints;
 import tools.jackson.core.StreamReadFeature;
 import tools.jackson.core.json.JsonFactory;
 import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.ObjectWriter;
+import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.MissingNode;
 
@@ -21,6 +23,7 @@ final class Json {
                     .enable(StreamReadFeature.STRICT_DUPLICATE_DETECTION)
                     .build())
             .build();
+    private static final ObjectWriter SORTING = MAPPER.writer().with(JsonNodeFeature.WRITE_PROPERTIES_SORTED);
 
     private Json() {}
 
@@ -67,6 +70,25 @@ final class Json {
         StringBuilder text = new StringBuilder();
         content.forEach(part -> text.append(string(part, "text")));
         return text.toString();
+    }
+
+    /** The JSON with each object's keys in order. */
+    static String sorted(JsonNode node) {
+        return SORTING.writeValueAsString(node);
+    }
+
+    static boolean isSet(JsonNode node) {
+        return !node.isMissingNode() && !node.isNull();
+    }
+
+    static double number(JsonNode node, double otherwise) {
+        return isSet(node) ? node.asDouble(otherwise) : otherwise;
+    }
+
+    /** Whether a value is not set, or is a number in this range. */
+    static boolean isWithin(JsonNode node, double min, double max) {
+        double value = number(node, Double.NaN);
+        return !isSet(node) || (value >= min && value <= max);
     }
 
     static boolean isFilledArray(JsonNode node) {

@@ -5,6 +5,7 @@ import static dev.chai.test.Json.string;
 
 import dev.chai.test.Payload.Cause;
 import dev.chai.test.Payload.Failure;
+import java.util.List;
 import java.util.Map;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -14,6 +15,7 @@ import tools.jackson.databind.JsonNode;
 abstract class OpenAi implements Protocol {
 
     private static final Pattern NAME = Pattern.compile("[a-zA-Z0-9_-]{1,64}");
+    private static final List<String> NOT_AT_ROOT = List.of("oneOf", "anyOf", "allOf", "enum", "const", "not");
 
     @Override
     public Map<String, String> headers(String requestId) {
@@ -53,8 +55,23 @@ abstract class OpenAi implements Protocol {
         }
     }
 
-    static void function(JsonNode function, Prompt prompt) {
+    static ErrorBody invalid(int status, String param, @Nullable String code, String message) {
+        Object error = obj("message", message, "type", "invalid_request_error", "param", param, "code", code);
+        return new ErrorBody(status, obj("error", error));
+    }
+
+    /** The path says where the function is in the request. */
+    static void function(JsonNode function, String path, Prompt prompt) {
         prompt.tool(string(function, "name"), NAME);
+        JsonNode root = function.path("parameters");
+        if (!root.isEmpty()
+                && (!string(root, "type").equals("object")
+                        || NOT_AT_ROOT.stream().anyMatch(root::has))) {
+            String message =
+                    "Invalid schema for function '%s': schema must have type 'object' and not have '%s' at the top level."
+                            .formatted(string(function, "name"), String.join("'/'", NOT_AT_ROOT));
+            prompt.refuse(message, invalid(400, path + ".parameters", "invalid_function_parameters", message));
+        }
         schema(function, "parameters", prompt);
     }
 

@@ -40,9 +40,11 @@ final class OpenAiChat extends OpenAi {
         prompt.require(Json.isFilledArray(body.path("messages")), "'messages' must be an array that is not empty.");
         prompt.require(!body.hasNonNull("tools") || Json.isFilledArray(body.path("tools")), "'tools' is empty.");
         prompt.require(body.hasNonNull("tools") || !body.hasNonNull("tool_choice"), "'tool_choice' needs 'tools'.");
-        for (JsonNode tool : body.path("tools")) {
+        new OpenAiOptions(body, prompt).checkChat();
+        for (int i = 0; i < body.path("tools").size(); i++) {
+            JsonNode tool = body.path("tools").path(i);
             prompt.require(string(tool, "type").equals("function"), "A tool's 'type' must be 'function'.");
-            function(tool.path("function"), prompt);
+            function(tool.path("function"), "tools[" + i + "].function", prompt);
         }
         if (body.path("tool_choice").isObject()) {
             prompt.requireOffered(string(body.at("/tool_choice/function"), "name"));

@@ -27,14 +27,12 @@ final class OpenAiResponsesRules {
                 !body.hasNonNull("max_output_tokens")
                         || body.path("max_output_tokens").asInt(0) >= 16,
                 "'max_output_tokens' must be at least 16.");
-        for (String chatField :
-                List.of("messages", "max_tokens", "max_completion_tokens", "response_format", "reasoning_effort")) {
-            prompt.require(!body.has(chatField), "Unsupported parameter: '" + chatField + "'.");
-        }
-        for (JsonNode tool : body.path("tools")) {
+        new OpenAiOptions(body, prompt).checkResponses();
+        for (int i = 0; i < body.path("tools").size(); i++) {
+            JsonNode tool = body.path("tools").path(i);
             prompt.require(tool.has("type"), "Missing required parameter: a tool's 'type'.");
             if (string(tool, "type").equals("function")) {
-                OpenAi.function(tool, prompt);
+                OpenAi.function(tool, "tools[" + i + "]", prompt);
             }
         }
         if (string(body.path("tool_choice"), "type").equals("function")) {

@@ -1,5 +1,6 @@
 package dev.chai.test;
 
+import dev.chai.test.Protocol.ErrorBody;
 import dev.chai.test.ReceivedRequest.ToolResult;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -23,12 +24,16 @@ final class Prompt {
     final List<ToolResult> results = new ArrayList<>();
     int latestResults;
 
-    /** A digest of all before the reply, if the model binds its reasoning to that. */
+    /** Set if the model binds its reasoning to what came before it. */
     @Nullable
-    String prefix;
+    ThinkingBinding binding;
 
     @Nullable
     String violation;
+
+    /** The answer to the violation, if it is more than the protocol's plain 400. */
+    @Nullable
+    ErrorBody error;
 
     private @Nullable String violationInTurn;
     private final Map<String, String> unanswered = new LinkedHashMap<>();
@@ -41,6 +46,13 @@ final class Prompt {
     void require(boolean rule, String otherwise) {
         if (!rule && violation == null) {
             violation = otherwise;
+        }
+    }
+
+    void refuse(String reason, ErrorBody answer) {
+        if (violation == null) {
+            violation = reason;
+            error = answer;
         }
     }
 

@@ -99,7 +99,11 @@ final class Script {
 
     private Reply reject(int index, ReceivedRequest request, String outcome, String reason) {
         fail("Request " + index + " (" + request + ") " + outcome + ": " + reason);
-        return Reply.status(400, reason).withHeader("x-should-retry", "false");
+        Protocol.ErrorBody error = request.prompt.error;
+        Reply reply = error == null
+                ? Reply.status(400, reason)
+                : Reply.raw(error.status(), "application/json", Json.write(error.json()));
+        return reply.withHeader("x-should-retry", "false");
     }
 
     synchronized void fail(String problem) {

@@ -19,9 +19,10 @@ record Client(FakeProvider fake) {
     private static final HttpClient HTTP =
             HttpClient.newBuilder().version(HttpClient.Version.HTTP_1_1).build();
 
-    HttpResponse<String> post(String path, String body) throws IOException, InterruptedException {
-        HttpRequest request = HttpRequest.newBuilder(URI.create(fake.baseUrl() + path))
-                .timeout(Duration.ofSeconds(60))
+    HttpResponse<String> post(String path, String body, String... betas) throws IOException, InterruptedException {
+        HttpRequest.Builder builder = HttpRequest.newBuilder(URI.create(fake.baseUrl() + path));
+        List.of(betas).forEach(beta -> builder.header("anthropic-beta", beta));
+        HttpRequest request = builder.timeout(Duration.ofSeconds(60))
                 .header("authorization", "Bearer sk-test")
                 .header("anthropic-version", "2023-06-01")
                 .POST(HttpRequest.BodyPublishers.ofString(body.replace('\'', '"')))
