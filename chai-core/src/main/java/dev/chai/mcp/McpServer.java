@@ -4,7 +4,6 @@ import dev.chai.model.Secrets;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
 import io.modelcontextprotocol.modern.McpSchema;
-import java.io.IOException;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.time.Duration;
@@ -14,7 +13,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
-import java.util.TreeMap;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
@@ -25,8 +23,6 @@ import reactor.netty.resources.LoopResources;
  * dead or hung. Close it to end its process or session.
  */
 public final class McpServer implements AutoCloseable {
-
-    private static final int MAX_PAGES = 1000;
 
     private final Connection connection;
     private final List<Tool> tools;
@@ -226,20 +222,8 @@ public final class McpServer implements AutoCloseable {
         }
 
         private Map<String, McpSchema.Tool> list(Origin origin) {
-            Mono<Map<String, McpSchema.Tool>> listing = origin.connection()
-                    .client()
-                    .flatMapMany(client -> client.tools()
-                            .list()
-                            .expand(page -> page.nextCursor() == null
-                                            || page.nextCursor().isEmpty()
-                                    ? Mono.empty()
-                                    : client.tools().cursor(page.nextCursor()).list()))
-                    .index()
-                    .concatMap(page -> page.getT1() < MAX_PAGES
-                            ? Mono.just(page.getT2())
-                            : Mono.error(new IOException("it lists more than " + MAX_PAGES + " pages of tools")))
-                    .flatMapIterable(McpSchema.ListToolsResult::tools)
-                    .collectMap(McpSchema.Tool::name, tool -> tool, TreeMap::new);
+            Mono<Map<String, McpSchema.Tool>> listing =
+                    origin.connection().client().flatMap(Listing::of);
             return Objects.requireNonNull(origin.connection()
                     .inTime(Delivery.untilDone(listing))
                     .onErrorMap(error -> new IllegalStateException(

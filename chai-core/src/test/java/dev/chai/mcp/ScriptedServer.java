@@ -17,6 +17,7 @@ import java.util.UUID;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
@@ -46,6 +47,7 @@ public final class ScriptedServer {
     /** Over HTTP, each request must have this as a bearer token. */
     public static final String SECRET = "s3cret-t0ken";
 
+    static final String FIRST_PAGE = "no cursor";
     static final String LONG_NAME = "x".repeat(80);
 
     private static final JsonMapper JSON = JsonMapper.builder()
@@ -63,6 +65,11 @@ public final class ScriptedServer {
     private final Path journal;
     volatile String session = UUID.randomUUID().toString();
     private volatile String postponed = "";
+
+    /** The page for each cursor, or null to refuse it. */
+    volatile Function<String, @Nullable Object> pages = cursor -> cursor.equals(FIRST_PAGE)
+            ? Map.of("tools", tools("echo", "give", "hang", "die", "read", "put"), "nextCursor", "more")
+            : Map.of("tools", tools("a.b", "a/b", "a_b", LONG_NAME + 1, LONG_NAME + 2));
 
     public ScriptedServer(boolean newer, Path journal) {
         this.newer = newer;
@@ -211,14 +218,7 @@ public final class ScriptedServer {
                     case "initialize" -> Map.of("protocolVersion", "2025-06-18", "capabilities", Map.of());
                     case "server/discover" ->
                         Map.of("supportedVersions", List.of("2026-07-28"), "capabilities", Map.of());
-                    case "tools/list" ->
-                        params.has("cursor")
-                                ? Map.of("tools", tools("a.b", "a/b", "a_b", LONG_NAME + 1, LONG_NAME + 2))
-                                : Map.of(
-                                        "tools",
-                                        tools("echo", "give", "hang", "die", "read", "put"),
-                                        "nextCursor",
-                                        "more");
+                    case "tools/list" -> pages.apply(params.path("cursor").stringValue(FIRST_PAGE));
                     case "tools/call" ->
                         params.get("name").asString().equals("give")
                                 ? params.get("arguments")
@@ -253,7 +253,7 @@ public final class ScriptedServer {
                 + (values.isEmpty() ? "" : ",\"structuredContent\":{\"all\":[" + values + "]}") + "}";
     }
 
-    private static List<?> tools(String... names) {
+    static List<?> tools(String... names) {
         return Stream.of(names)
                 .map(name -> Map.of(
                         "name",
