@@ -5,6 +5,7 @@ import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.chai.tool.Shape.ObjectOf;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Executable;
+import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.math.BigDecimal;
 import java.util.ArrayList;
@@ -26,6 +27,7 @@ import tools.jackson.databind.annotation.JsonDeserialize;
 import tools.jackson.databind.deser.CreatorProperty;
 import tools.jackson.databind.deser.ValueInstantiator;
 import tools.jackson.databind.deser.bean.BeanDeserializerBase;
+import tools.jackson.databind.introspect.AnnotatedField;
 import tools.jackson.databind.introspect.AnnotatedMember;
 import tools.jackson.databind.introspect.AnnotatedParameter;
 import tools.jackson.databind.introspect.BeanPropertyDefinition;
@@ -40,6 +42,9 @@ final class ClassShapes {
     /** A property of a bound class, with a way to read it back for validation. */
     record Property(
             String javaName, String jsonName, @Nullable AnnotatedMember accessor) {}
+
+    /** Stands for a subtype with the field that names it, which it lacks where it is declared by itself. */
+    private interface Case<B, S> {}
 
     private final Shapes shapes;
     private final DeserializationContext jackson;
@@ -60,10 +65,13 @@ final class ClassShapes {
         if (type.getRawClass().getName().startsWith("java.")) {
             throw Shapes.unbindable(type, "it is not data that a model can write");
         }
-        TypeDeserializer subtypes = jackson.findTypeDeserializer(type);
-        if (subtypes == null) {
-            return concrete(type);
-        }
+        TypeDeserializer annotated = jackson.findTypeDeserializer(type);
+        TypeDeserializer subtypes = annotated != null ? annotated : Sealed.subtypes(jackson, type);
+        return subtypes == null ? concrete(type, type) : oneOf(type, subtypes, annotated == null);
+    }
+
+    /** @param implied whether the type is merely sealed, with no {@code @JsonTypeInfo} */
+    private Shape oneOf(JavaType type, TypeDeserializer subtypes, boolean implied) {
         if (!List.of(JsonTypeInfo.Id.NAME, JsonTypeInfo.Id.SIMPLE_NAME)
                         .contains(subtypes.getTypeIdResolver().getMechanism())
                 || !List.of(JsonTypeInfo.As.PROPERTY, JsonTypeInfo.As.EXISTING_PROPERTY)
@@ -76,16 +84,22 @@ final class ClassShapes {
                 .collectAndResolveSubtypesByClass(
                         jackson.getConfig(),
                         jackson.introspectBeanDescription(type).getClassInfo())) {
-            if (!type.isTypeOrSuperTypeOf(named.getType())) {
+            Class<?> raw = named.getType();
+            if (!type.isTypeOrSuperTypeOf(raw)) {
                 continue;
             }
-            JavaType subtype = jackson.constructSpecializedType(type, named.getType());
-            if (subtype.isConcrete() && concrete(subtype) instanceof ObjectOf option) {
-                JsonNode id =
-                        StringNode.valueOf(named.hasName() ? named.getName() : defaultId(named.getType(), subtypes));
-                option.fields.put(
+            JavaType subtype = jackson.constructSpecializedType(type, raw);
+            JavaType key =
+                    implied ? jackson.getTypeFactory().constructParametricType(Case.class, type, subtype) : subtype;
+            if (subtype.isConcrete() && !subtype.isEnumType() && concrete(subtype, key) instanceof ObjectOf option) {
+                JsonNode id = StringNode.valueOf(named.hasName() ? named.getName() : defaultId(raw, subtypes));
+                option.putFirst(
                         subtypes.getPropertyName(), new Shape.Field(new Shape.EnumOf(List.of(id)), true, false));
-                options.put(id, option);
+                if (options.put(id, option) != null && implied) {
+                    throw Shapes.unbindable(type, "two subtypes are named " + id + ", so one needs a @JsonTypeName");
+                }
+            } else if (subtype.isEnumType() || (implied && (subtype.isConcrete() || !raw.isSealed()))) {
+                throw Shapes.unbindable(type, "its subtype " + raw.getName() + " is no record or class with fields");
             }
         }
         if (options.isEmpty()) {
@@ -96,8 +110,9 @@ final class ClassShapes {
                 : new Shape.OneOf(subtypes.getPropertyName(), options);
     }
 
-    private Shape concrete(JavaType type) {
-        ObjectOf known = objects.get(type);
+    /** @param key what the object is known by, here and in the schema's definitions */
+    private Shape concrete(JavaType type, JavaType key) {
+        ObjectOf known = objects.get(key);
         if (known != null) {
             return known;
         }
@@ -108,7 +123,8 @@ final class ClassShapes {
             if (annotation != null && Shapes.custom(annotation)) {
                 return new Shape.Any();
             }
-            throw Shapes.unbindable(type, "it is abstract, and has no @JsonTypeInfo with @JsonSubTypes");
+            throw Shapes.unbindable(
+                    type, "it is abstract, and neither is sealed nor has @JsonTypeInfo with @JsonSubTypes");
         }
         ValueInstantiator creator = bean.getValueInstantiator();
         // That is another class if the type has a builder.
@@ -119,7 +135,7 @@ final class ClassShapes {
             return shapes.of(creator.getArrayDelegateType(jackson.getConfig()), Declaration.NONE);
         } else if (creator.canCreateFromObjectWith()
                 || (creator.canCreateUsingDefault() && description.findJsonValueAccessor() == null)) {
-            return object(type, bean, description);
+            return object(type, key, bean, description);
         }
         Class<?> single;
         if (creator.canCreateFromString()) {
@@ -135,18 +151,23 @@ final class ClassShapes {
         return Objects.requireNonNull(Scalar.of(single));
     }
 
-    private ObjectOf object(JavaType type, BeanDeserializerBase bean, BeanDescription description) {
-        ObjectOf object = new ObjectOf(type);
-        objects.put(type, object);
+    private ObjectOf object(JavaType type, JavaType key, BeanDeserializerBase bean, BeanDescription description) {
+        ObjectOf object = new ObjectOf(key);
+        objects.put(key, object);
         JsonClassDescription text = description.getClassAnnotations().get(JsonClassDescription.class);
         object.description = text == null ? "" : text.value();
         object.others = description.findAnySetterAccessor() == null ? null : new Shape.Any();
 
         Map<String, BeanPropertyDefinition> definitions = new LinkedHashMap<>();
         description.findProperties().forEach(definition -> definitions.put(definition.getName(), definition));
+        Map<Field, String> built = new HashMap<>();
         bean.properties().forEachRemaining(property -> {
             if (!property.isIgnorable() && !property.isInjectionOnly()) {
                 Declaration declaration = declaration(type, property.getMember(), definitions.get(property.getName()));
+                Field target = Builders.target(property.getMember().getMember());
+                if (target != null && !definitions.containsKey(property.getName())) {
+                    built.put(target, property.getName());
+                }
                 object.fields.put(
                         property.getName(),
                         shapes.field(
@@ -163,7 +184,8 @@ final class ClassShapes {
                     ? null
                     : jackson.getAnnotationIntrospector()
                             .findUnwrappingNameTransformer(jackson.getConfig(), definition.getPrimaryMember());
-            if (unwrapped != null && concrete(definition.getPrimaryType()) instanceof ObjectOf inner) {
+            if (unwrapped != null
+                    && concrete(definition.getPrimaryType(), definition.getPrimaryType()) instanceof ObjectOf inner) {
                 object.fields.remove(name);
                 inner.fields.forEach((innerName, field) -> object.fields.put(unwrapped.transform(innerName), field));
             }
@@ -174,6 +196,14 @@ final class ClassShapes {
             }
             readable.add(new Property(definition.getInternalName(), name, accessor));
         });
+        // A builder may fill a field that has no getter, or one of another name.
+        for (AnnotatedField field : description.getClassInfo().fields()) {
+            String name = built.get(field.getAnnotated());
+            if (name != null) {
+                field.fixAccess(true);
+                readable.add(new Property(field.getName(), name, field));
+            }
+        }
         if (object.fields.isEmpty()
                 && object.others == null
                 && description.getClassInfo().getFieldCount() > 0) {
@@ -198,6 +228,7 @@ final class ClassShapes {
             places.add(((Executable) parameter.getMember()).getParameters()[parameter.getIndex()]);
         } else if (mutator.getMember() instanceof Method setter && setter.getParameterCount() == 1) {
             places.addAll(List.of(setter, setter.getParameters()[0]));
+            Stream.ofNullable(Builders.target(setter)).forEach(places::add);
         }
         if (definition != null) {
             Stream.of(

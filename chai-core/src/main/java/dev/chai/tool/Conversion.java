@@ -89,7 +89,7 @@ public final class Conversion {
             return readings.size() == 1 ? value(readings.get(0), schema, depth + 1) : sent;
         } else if (sent instanceof ObjectNode object) {
             if (fitting.size() > 1) {
-                fitting.removeIf(option -> isAnotherKind(object, option));
+                dropOtherKinds(object, fitting);
             }
             return fitting.size() == 1 ? object(object, fitting.get(0), depth) : sent;
         }
@@ -119,13 +119,22 @@ public final class Conversion {
                 .toList();
     }
 
-    /** Whether a field that tells the kinds of object apart names another. */
-    private static boolean isAnotherKind(ObjectNode sent, SchemaView option) {
-        return sent.properties().stream().anyMatch(entry -> {
-            SchemaView field = option.field(entry.getKey());
-            return entry.getValue().isString()
-                    && field.hasConstants()
-                    && field.constantsLike(entry.getValue().stringValue()).isEmpty();
+    /** Drops the kinds of object that a field rules out, since it must hold one of some other constants. */
+    private static void dropOtherKinds(ObjectNode sent, List<SchemaView> kinds) {
+        sent.forEachEntry((name, value) -> {
+            if (!value.isString()) {
+                return;
+            }
+            // Two kinds may have names that differ only in case.
+            boolean exact = kinds.stream().allMatch(kind -> kind.field(name).hasOneConstant())
+                    && kinds.stream().anyMatch(kind -> kind.field(name).admits(value));
+            kinds.removeIf(kind -> {
+                SchemaView field = kind.field(name);
+                return field.hasConstants()
+                        && !field.admits(value)
+                        && !(kind.isOptional(name) && meansAbsent(value, field))
+                        && (exact || readings(value, List.of(field)).isEmpty());
+            });
         });
     }
 
@@ -152,8 +161,11 @@ public final class Conversion {
     private static boolean meansAbsent(JsonNode sent, SchemaView field) {
         return sent.isString()
                 && sent.stringValue().isEmpty()
-                && field.options().stream()
-                        .noneMatch(option -> option.admits(sent) && !NEVER_EMPTY.contains(option.format()));
+                && field.options().stream().noneMatch(option -> option.admits(sent) && !standsForAnotherType(option));
+    }
+
+    private static boolean standsForAnotherType(SchemaView string) {
+        return NEVER_EMPTY.contains(string.format()) || Scalar.isDescribedBy(string.description());
     }
 
     private static JsonNode array(ArrayNode sent, SchemaView schema, int depth) {

@@ -9,16 +9,19 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import tools.jackson.databind.AnnotationIntrospector;
 import tools.jackson.databind.JacksonSerializable;
 import tools.jackson.databind.annotation.JsonDeserialize;
+import tools.jackson.databind.annotation.JsonPOJOBuilder;
 import tools.jackson.databind.cfg.MapperConfig;
 import tools.jackson.databind.introspect.Annotated;
 import tools.jackson.databind.introspect.AnnotatedClass;
@@ -73,7 +76,9 @@ enum Jackson2 {
     @Nullable
     String complaint(MapperConfig<?> config, AnnotatedClass type) {
         for (Annotation old : found(type).toList()) {
-            if (!hasTwin(type, old) && !saysNothing(old, type.getRawType())) {
+            if (!hasTwin(type, old)
+                    && !saysNothing(old, type.getRawType())
+                    && !isAboutBuilder(old, type.getRawType())) {
                 return wording(type.getName(), old);
             }
         }
@@ -141,6 +146,44 @@ enum Jackson2 {
         return old.annotationType().getSimpleName().endsWith("erialize")
                 && Arrays.stream(old.annotationType().getDeclaredMethods())
                         .allMatch(attribute -> isNeutral(attribute, old, type));
+    }
+
+    /** The builder that Jackson 2's annotation names, as Lombok's {@code @Jacksonized} does by default, or null. */
+    static @Nullable Class<?> builder(AnnotatedClass type) {
+        // The annotation of a superclass names a builder of that class.
+        return find(type.getRawType(), "JsonDeserialize")
+                .map(old -> (Class<?>) AnnotationUtils.getValue(old, "builder"))
+                .filter(builder -> builder != Void.class)
+                .orElse(null);
+    }
+
+    static JsonPOJOBuilder.@Nullable Value builderConfig(AnnotatedClass builder) {
+        return builder.annotations()
+                .filter(old -> is(old, "JsonPOJOBuilder"))
+                .findFirst()
+                .map(old ->
+                        new JsonPOJOBuilder.Value((String) AnnotationUtils.getValue(old, "buildMethodName"), (String)
+                                AnnotationUtils.getValue(old, "withPrefix")))
+                .orElse(null);
+    }
+
+    /** Whether it says only what {@link #builder} and {@link #builderConfig} pass on to Jackson 3. */
+    private static boolean isAboutBuilder(Annotation old, Class<?> type) {
+        return is(old, "JsonPOJOBuilder")
+                || (find(type, "JsonDeserialize").filter(old::equals).isPresent()
+                        && Arrays.stream(old.annotationType().getDeclaredMethods())
+                                .allMatch(attribute ->
+                                        attribute.getName().equals("builder") || isNeutral(attribute, old, type)));
+    }
+
+    private static Optional<Annotation> find(Class<?> type, String name) {
+        return Arrays.stream(type.getDeclaredAnnotations())
+                .filter(old -> is(old, name))
+                .findFirst();
+    }
+
+    private static boolean is(Annotation annotation, String name) {
+        return annotation.annotationType().getName().equals(OLD + name);
     }
 
     private static boolean isNeutral(Method attribute, Annotation old, Class<?> type) {

@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import java.lang.reflect.Field;
 import java.lang.reflect.Type;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.AnnotationIntrospector;
@@ -13,7 +14,7 @@ import tools.jackson.databind.cfg.EnumFeature;
 import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.cfg.MapperConfig;
 import tools.jackson.databind.introspect.Annotated;
-import tools.jackson.databind.introspect.JacksonAnnotationIntrospector;
+import tools.jackson.databind.introspect.AnnotatedMethod;
 import tools.jackson.databind.introspect.NopAnnotationIntrospector;
 import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.node.ObjectNode;
@@ -25,8 +26,9 @@ final class Json {
     /** For trees alone: given an application's class, it would keep that class's loader for good. */
     static final JsonMapper TREES = strict().build();
 
-    private static final PerLoader<JsonMapper> BINDERS =
-            new PerLoader<>(() -> strict().addModules(Kotlin.jacksonModules()).build());
+    private static final PerLoader<JsonMapper> BINDERS = new PerLoader<>(() -> strict().addModule(Sealed.module())
+            .addModules(Kotlin.jacksonModules())
+            .build());
 
     private Json() {}
 
@@ -37,8 +39,7 @@ final class Json {
 
     private static JsonMapper.Builder strict() {
         return JsonMapper.builder()
-                .annotationIntrospector(
-                        AnnotationIntrospector.pair(new ParamNames(), new JacksonAnnotationIntrospector()))
+                .annotationIntrospector(AnnotationIntrospector.pair(new ParamNames(), new LombokIntrospector()))
                 .enable(
                         DeserializationFeature.FAIL_ON_READING_DUP_TREE_KEY,
                         DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS)
@@ -71,7 +72,11 @@ final class Json {
 
         @Override
         public @Nullable PropertyName findNameForDeserialization(MapperConfig<?> config, Annotated member) {
-            ChaiParam param = member.getAnnotation(ChaiParam.class);
+            Field built = member instanceof AnnotatedMethod method && !method.hasAnnotation(ChaiParam.class)
+                    ? Builders.target(method.getMember())
+                    : null;
+            ChaiParam param =
+                    built == null ? member.getAnnotation(ChaiParam.class) : built.getAnnotation(ChaiParam.class);
             return param == null || param.name().isEmpty() ? null : PropertyName.construct(param.name());
         }
 

@@ -43,6 +43,8 @@ public final class ResultJson {
         mapper = application
                 .addModule(module(new Unwritable()))
                 .addModule(module(new Jackson2Results()))
+                .addModule(module(new UnpagedResults()))
+                .addModule(module(new SubtypeResults()))
                 .addModule(module(new ResultNames()))
                 .build();
         // Both cost tokens and say nothing.

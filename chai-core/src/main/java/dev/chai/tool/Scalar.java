@@ -51,6 +51,8 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
     /** Jackson limits a number's digits. This limits its exponent, with which a few bytes could cost gigabytes. */
     private static final int MAX_SCALE = 1000;
 
+    private static final String FORMATTED = "text in the format ";
+
     static final Scalar STRING = matching(Json.schema("string"), "a string", JsonNode::isString);
     static final Scalar DECIMAL = number("a number with an exponent within " + MAX_SCALE, value -> true);
 
@@ -80,7 +82,10 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
                 OptionalDouble.class);
         add(
                 matching(
-                        Json.schema("string").put("minLength", 1).put("maxLength", 1),
+                        Json.schema("string")
+                                .put("minLength", 1)
+                                .put("maxLength", 1)
+                                .put("description", "one character"),
                         "one character",
                         value -> value.isString() && value.stringValue().length() == 1),
                 Character.class);
@@ -120,8 +125,31 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
                 value -> value.isString() && matches.test(value.stringValue()));
     }
 
+    /** A value that Jackson parses by the pattern of a {@code @JsonFormat}. */
+    static Scalar formatted(String pattern) {
+        return text(null, FORMATTED + pattern, text -> text);
+    }
+
+    /** The application's description, followed by the words that stand in for a format. */
+    String describedAs(String description) {
+        return keywords.has("description") ? description + " (" + expected + ")" : description;
+    }
+
+    /**
+     * Whether a schema's description shows that its string stands for another type, such as a duration. Nothing else in
+     * the schema does: these types have no format, and a {@code minLength} may as well be a constraint on a real string.
+     */
+    static boolean isDescribedBy(String description) {
+        return description.startsWith(FORMATTED)
+                || description.contains(" (" + FORMATTED)
+                || BY_TYPE.values().stream()
+                        .filter(scalar -> scalar.keywords.has("description"))
+                        .anyMatch(scalar ->
+                                description.equals(scalar.expected) || description.endsWith(scalar.describedAs("")));
+    }
+
     /** A string that {@code parser} accepts. One with no format is described in words. */
-    static Scalar text(@Nullable String format, String expected, Function<String, ?> parser) {
+    private static Scalar text(@Nullable String format, String expected, Function<String, ?> parser) {
         ObjectNode schema = format == null
                 ? Json.schema("string").put("description", expected)
                 : Json.schema("string").put("format", format);

@@ -74,8 +74,16 @@ record SchemaView(JsonNode keywords, JsonNode document) {
         return keywords.path("format").stringValue("");
     }
 
+    String description() {
+        return keywords.path("description").stringValue("");
+    }
+
     boolean hasConstants() {
         return keywords.has("const") || keywords.has("enum");
+    }
+
+    boolean hasOneConstant() {
+        return keywords.has("const") || keywords.path("enum").size() == 1;
     }
 
     /** The constants that differ from the text at most in case. */

@@ -170,6 +170,14 @@ interface Shape {
             return reference.apply(this);
         }
 
+        /** A model that is held to a schema writes fields in its order, and must choose a subtype before its fields. */
+        void putFirst(String name, Field field) {
+            Map<String, Field> rest = new LinkedHashMap<>(fields);
+            fields.clear();
+            fields.put(name, field);
+            rest.forEach(fields::putIfAbsent);
+        }
+
         ObjectNode definition(Function<ObjectOf, ObjectNode> reference) {
             ObjectNode schema = Json.schema("object");
             if (!description.isEmpty()) {

@@ -1,6 +1,7 @@
 package dev.chai.tool;
 
 import com.fasterxml.jackson.annotation.JsonFormat;
+import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import java.util.Arrays;
 import java.util.HashSet;
 import java.util.Set;
@@ -45,10 +46,19 @@ final class Shapes {
                         + ClassUtils.resolvePrimitiveIfNecessary(type.getRawClass())
                                 .getSimpleName() + ", or make it required.");
             }
+            if (declaration.find(JsonTypeInfo.class).isPresent() && isMerelySealed(type)) {
+                throw new IllegalArgumentException("@JsonTypeInfo belongs on the sealed type, not where it is used.");
+            }
             return new Shape.Field(declared(type, declaration, false), required, wrapper);
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException("\"" + name + "\": " + e.getMessage(), e);
         }
+    }
+
+    private boolean isMerelySealed(JavaType type) {
+        return type.getContentType() != null
+                ? isMerelySealed(type.getContentType())
+                : Sealed.subtypes(jackson, type) != null;
     }
 
     /** @throws IllegalArgumentException if the type cannot be bound */
@@ -62,7 +72,7 @@ final class Shapes {
         if (scalar != null) {
             String pattern =
                     declaration.find(JsonFormat.class).map(JsonFormat::pattern).orElse("");
-            return pattern.isEmpty() ? scalar : Scalar.text(null, "text in the format " + pattern, text -> text);
+            return pattern.isEmpty() ? scalar : Scalar.formatted(pattern);
         } else if (type.isEnumType()) {
             return new Shape.EnumOf(
                     Arrays.stream(raw.getEnumConstants()).map(this::constant).toList());
@@ -99,8 +109,8 @@ final class Shapes {
         ObjectNode keywords = ConstraintKeywords.of(declaration, type);
         String description = declaration.description();
         if (!description.isEmpty()) {
-            boolean hinted = shape instanceof Scalar scalar && scalar.keywords().has("description");
-            keywords.put("description", hinted ? description + " (" + ((Scalar) shape).expected() + ")" : description);
+            Shape bare = shape instanceof Shape.Declared inner ? inner.shape() : shape;
+            keywords.put("description", bare instanceof Scalar scalar ? scalar.describedAs(description) : description);
         }
         return keywords.isEmpty() && !nullable ? shape : new Shape.Declared(shape, keywords, nullable);
     }

@@ -71,7 +71,7 @@ final class Unwritable extends ValueSerializerModifier {
     }
 
     /** Whether it has a field that was not left out on purpose, by an annotation, a mix-in or a module. */
-    private static boolean hidesState(SerializationConfig config, BeanDescription bean) {
+    static boolean hidesState(SerializationConfig config, BeanDescription bean) {
         if (bean.findProperties().stream().anyMatch(BeanPropertyDefinition::couldSerialize)) {
             return false;
         }

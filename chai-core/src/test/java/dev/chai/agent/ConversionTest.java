@@ -3,6 +3,7 @@ package dev.chai.agent;
 import static dev.chai.Rig.get;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import com.fasterxml.jackson.annotation.JsonFormat;
 import dev.chai.Gate;
 import dev.chai.Rig;
 import dev.chai.View;
@@ -12,23 +13,48 @@ import dev.chai.conversation.PendingApproval;
 import dev.chai.model.Part;
 import dev.chai.model.ToolSpec;
 import dev.chai.test.Reply;
+import dev.chai.tool.ChaiParam;
+import dev.chai.tool.JsonType;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolPolicy;
 import dev.chai.tool.Tools;
 import java.math.BigDecimal;
+import java.net.URI;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.time.Instant;
 import java.time.LocalDate;
+import java.time.LocalDateTime;
+import java.time.LocalTime;
+import java.time.Month;
+import java.time.MonthDay;
+import java.time.OffsetTime;
+import java.time.Period;
+import java.time.Year;
+import java.time.YearMonth;
+import java.time.ZoneId;
+import java.time.ZoneOffset;
+import java.util.Currency;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalInt;
 import java.util.Random;
+import java.util.UUID;
 import java.util.concurrent.CopyOnWriteArrayList;
+import org.jspecify.annotations.Nullable;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.EnumSource;
+import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.core.ParameterizedTypeReference;
+import org.springframework.core.ResolvableType;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
 /** What a model sends is converted where nothing is lost or guessed. JSON here has single quotes for double ones. */
@@ -53,7 +79,16 @@ class ConversionTest {
             boolean exact,
             Status status,
             List<Integer> sizes,
-            Optional<LocalDate> since) {}
+            Optional<LocalDate> since,
+            Optional<Duration> within,
+            List<Filter> filters) {}
+
+    /** Each has a field that the other's conversion would spoil. */
+    sealed interface Filter {}
+
+    record Count(long value) implements Filter {}
+
+    record Code(String value) implements Filter {}
 
     record Refund(int amount) {}
 
@@ -102,6 +137,7 @@ class ConversionTest {
             {'type':'object','additionalProperties':{'type':'integer'}} | {'a':'1'} | {'a':1}
             {'oneOf':[{'$ref':'#/$defs/a'},{'$ref':'#/$defs/b'}]} | {'kind':'A','n':'1'} | {'kind':'a','n':1}
             {'oneOf':[{'$ref':'#/$defs/a'},{'$ref':'#/$defs/b'}]} | {'n':'1'}   |
+            {'oneOf':[{'$ref':'#/$defs/b'},{'$ref':'#/$defs/B'}]} | {'kind':'B','n':'1'} | {'kind':'B','n':1}
             """)
     void aValueIsConvertedOrLeftAsItIs(String schema, String sent, String converted) {
         assertThat(echoed("{'x':" + schema + "}", "{'x':" + sent + "}"))
@@ -114,6 +150,7 @@ class ConversionTest {
             {'y':{'type':'string','format':'date'}}         | {'y':''}                  | {}
             {'y':{'enum':['OPEN']}}                         | {'y':''}                  | {}
             {'y':{'type':'string'}}                         | {'y':''}                  |
+            {'y':{'type':'string','minLength':1}}           | {'y':''}                  |
             {'x':{'type':'array'}}                          | [1]                       | {'x':[1]}
             {'x':{'type':'array'},'y':{'type':'array'}}     | [1]                       |
             {'x':{'type':'integer'}}                        | '{\\'x\\':\\'1\\'}'       | {'x':1}
@@ -155,7 +192,11 @@ class ConversionTest {
                     random.nextBoolean(),
                     Status.values()[random.nextInt(2)],
                     random.ints(random.nextInt(3)).boxed().toList(),
-                    Optional.empty());
+                    Optional.empty(),
+                    Optional.of(Duration.ofSeconds(random.nextInt())).filter(any -> random.nextBoolean()),
+                    random.longs(random.nextInt(4))
+                            .<Filter>mapToObj(n -> n % 2 == 0 ? new Count(n) : new Code(Long.toString(n)))
+                            .toList());
             ObjectNode exact = JsonMapper.shared()
                     .createObjectNode()
                     .put("id", meant.id())
@@ -164,8 +205,22 @@ class ConversionTest {
                     .put("exact", meant.exact())
                     .put("status", meant.status().name());
             meant.sizes().forEach(exact.putArray("sizes")::add);
-            ObjectNode sent =
-                    exact.deepCopy().put("id", Long.parseLong(meant.id())).put("since", "");
+            meant.within().ifPresent(within -> exact.put("within", within.toString()));
+            ObjectNode sent = exact.deepCopy()
+                    .put("id", Long.parseLong(meant.id()))
+                    .put("since", "")
+                    .put("within", meant.within().map(Duration::toString).orElse(""));
+            ArrayNode exactFilters = exact.putArray("filters");
+            ArrayNode sentFilters = sent.putArray("filters");
+            for (Filter filter : meant.filters()) {
+                if (filter instanceof Count count) {
+                    exactFilters.addObject().put("type", "Count").put("value", count.value());
+                    sentFilters.addObject().put("type", "count").put("value", Long.toString(count.value()));
+                } else if (filter instanceof Code code) {
+                    exactFilters.addObject().put("type", "Code").put("value", code.value());
+                    sentFilters.addObject().put("type", "Code").put("value", Long.parseLong(code.value()));
+                }
+            }
             sent.put(
                     "status",
                     random.nextBoolean() ? meant.status().name() : meant.status() == Status.OPEN ? "Open" : "shipped");
@@ -173,6 +228,9 @@ class ConversionTest {
                 if (random.nextBoolean() || field.equals("price")) {
                     sent.put(field, exact.get(field).toString());
                 }
+            }
+            if (random.nextBoolean()) {
+                sent.put("filters", sentFilters.toString());
             }
             rig.fake.script(Reply.toolCall("search", sent.toString()), DONE);
 
@@ -183,8 +241,80 @@ class ConversionTest {
         }
     }
 
+    record Maybe<T>(
+            @Nullable T plain,
+            @ChaiParam(description = "When") Optional<T> described) {}
+
+    @ParameterizedTest
+    @ValueSource(
+            classes = {
+                Duration.class,
+                Period.class,
+                LocalTime.class,
+                LocalDateTime.class,
+                LocalDate.class,
+                OffsetTime.class,
+                Instant.class,
+                Year.class,
+                YearMonth.class,
+                MonthDay.class,
+                Month.class,
+                ZoneId.class,
+                ZoneOffset.class,
+                Currency.class,
+                Locale.class,
+                URI.class,
+                UUID.class,
+                Path.class,
+                byte[].class,
+                Character.class,
+                Boolean.class,
+                BigDecimal.class,
+                Status.class,
+                int[].class,
+                Map.class,
+                Refund.class
+            })
+    void anEmptyStringIsAbsentForEveryTypeButString(Class<?> type) {
+        JsonType<Object> maybe = JsonType.of(
+                ResolvableType.forClassWithGenerics(Maybe.class, type).getType());
+        String sent = json("{'plain':'','described':''}");
+        rig.fake.script(Reply.toolCall("echo", sent), DONE);
+
+        rig.agent()
+                .tools(new Echo(new ToolSpec("echo", "", maybe.schema())))
+                .build()
+                .generate("Go");
+
+        assertThat(rig.results(1)).containsExactly("{}");
+        assertThat(maybe.readAnswer(sent)).isEqualTo(new Maybe<>(null, Optional.empty()));
+    }
+
+    record Booking(
+            Duration length,
+            @JsonFormat(pattern = "dd/MM/yyyy") @Nullable LocalDate day,
+            OptionalInt seats,
+            @Nullable String note) {}
+
+    @Test
+    void butItStaysWhereItIsRequiredOrAString() {
+        String sent = json("{'length':'%s','day':'','seats':'','note':''}");
+        rig.fake.script(
+                Reply.toolCall("book", sent.formatted("")), Reply.toolCall("book", sent.formatted("PT1H")), DONE);
+
+        rig.agent()
+                .tools(Tools.of("book", "", Booking.class, (it, context) -> ran.add(it)))
+                .build()
+                .generate("Go");
+
+        assertThat(rig.results(1).get(0)).contains("length: expected an ISO 8601 duration");
+        assertThat(ran).containsExactly(new Booking(Duration.ofHours(1), null, OptionalInt.empty(), ""));
+    }
+
     @Test
     void aPersonApprovesTheConvertedCallAndTheConversationKeepsIt() {
+        // The store tells expiry by the real time.
+        rig.clock.advanceTimeTo(Instant.now());
         try (ConversationStore store = ConversationStore.inMemory(1 << 20, ConversationStore.Settings.DEFAULT)) {
             Tool refund = Tools.of(
                     "refund", "", Refund.class, new ToolPolicy(null, false, true, null), (it, context) -> ran.add(it));
@@ -267,8 +397,9 @@ class ConversionTest {
 
     private static Tool echo(String properties) {
         String kind = "{'type':'object','properties':{'kind':{'const':'%s'},'n':{'type':'%s'}}}";
-        String definitions = "{'count':{'type':'integer'},'cycle':{'$ref':'#/$defs/cycle'},'a':"
-                + kind.formatted("a", "integer") + ",'b':" + kind.formatted("b", "string") + "}";
+        String definitions =
+                "{'count':{'type':'integer'},'cycle':{'$ref':'#/$defs/cycle'},'a':" + kind.formatted("a", "integer")
+                        + ",'B':" + kind.formatted("B", "integer") + ",'b':" + kind.formatted("b", "string") + "}";
         return new Echo(new ToolSpec(
                 "echo",
                 "",
