@@ -14,13 +14,17 @@ record BaseUrl(URI uri) {
                 + " such as http://localhost:11434/v1";
         try {
             URI uri = new URI(text.strip());
+            Authority authority = Authority.of(uri);
             Assert.isTrue(
                     String.valueOf(uri.getScheme()).matches("https?")
-                            && uri.getHost() != null
-                            && uri.getPort() <= 65_535
-                            && uri.getRawUserInfo() == null
+                            && authority != null
+                            && authority.userInfo() == null
                             && uri.getRawFragment() == null,
                     advice);
+            Assert.isTrue(
+                    uri.getHost() != null || uri.getScheme().equals("http"),
+                    "base-url is https, and Java's TLS refuses a host name with an underscore. Use another name for the"
+                            + " host, or http");
             return new BaseUrl(URI.create(uri.toASCIIString()));
         } catch (URISyntaxException e) {
             throw new IllegalArgumentException(advice + " (" + e.getReason() + ")");

@@ -6,6 +6,7 @@ import dev.chai.threads.Threads;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
+import java.net.URI;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLong;
@@ -13,11 +14,13 @@ import java.util.function.Consumer;
 import java.util.function.Function;
 import javax.net.ssl.SSLException;
 import org.jspecify.annotations.Nullable;
+import org.springframework.http.client.reactive.ClientHttpConnector;
 import org.springframework.http.client.reactive.ReactorClientHttpConnector;
 import org.springframework.web.reactive.function.client.ExchangeStrategies;
 import org.springframework.web.reactive.function.client.WebClient;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.netty.NettyPipeline;
 import reactor.netty.http.client.HttpClient;
 import reactor.netty.resources.ConnectionProvider;
 import reactor.netty.resources.LoopResources;
@@ -31,6 +34,7 @@ final class Connections {
             Duration connectTimeout,
             Duration maxIdleTime,
             Duration maxLifeTime,
+            Route route,
             @Nullable Consumer<SslContextBuilder> tls,
             @Nullable Consumer<WebClient.Builder> customizer) {}
 
@@ -41,6 +45,7 @@ final class Connections {
     private static final Duration FOREVER = Duration.ofMillis(Long.MAX_VALUE);
 
     private final String name;
+    private final URI baseUrl;
     private final Settings settings;
     private final Mono<Clients> clients;
     private final AtomicInteger inFlight = new AtomicInteger();
@@ -49,13 +54,14 @@ final class Connections {
     private volatile @Nullable Clients started;
     private volatile boolean closed;
 
-    Connections(String name, boolean secure, Settings settings) {
+    Connections(String name, URI baseUrl, Settings settings) {
+        this.baseUrl = baseUrl;
         this.name = name;
         this.settings = settings;
         // Starting reads trust stores, resolver files and native libraries, which an event loop must not do.
         this.clients = Mono.fromCallable(() -> {
                     try {
-                        return start(secure);
+                        return start();
                     } catch (LinkageError e) {
                         // Reactor would only log it, and leave the call to its timeout.
                         throw new IllegalStateException("A library that the HTTP client needs is missing or unfit", e);
@@ -108,9 +114,9 @@ final class Connections {
     }
 
     // Synchronized with close, so that nothing starts after it.
-    private synchronized Clients start(boolean secure) throws SSLException {
+    private synchronized Clients start() throws SSLException {
         requireOpen();
-        SslContext tls = secure ? sslContext() : null;
+        SslContext tls = baseUrl.getScheme().equals("https") ? sslContext() : null;
         ConnectionProvider pool = ConnectionProvider.builder("chai-" + name)
                 .maxConnections(settings.maxConnections())
                 // enter() bounds the queue, and the caller's deadline bounds the wait.
@@ -141,18 +147,21 @@ final class Connections {
     }
 
     private WebClient client(ConnectionProvider pool, LoopResources loops, @Nullable SslContext tls) {
-        HttpClient http = HttpClient.create(pool)
+        // The route comes first, or runOn would add a resolver that looks up names which only a proxy may know.
+        HttpClient http = settings.route()
+                .configure(HttpClient.create(pool), settings.connectTimeout())
                 .runOn(loops)
                 .option(ChannelOption.CONNECT_TIMEOUT_MILLIS, (int)
                         Math.min(settings.connectTimeout().toMillis(), Integer.MAX_VALUE))
                 .httpResponseDecoder(decoder -> decoder.maxHeaderSize(MAX_HEADER_BYTES))
-                .followRedirect(false)
-                .proxyWithSystemProperties();
+                .doOnChannelInit((observer, channel, address) ->
+                        channel.pipeline().addAfter(NettyPipeline.HttpCodec, null, new InterimResponses()))
+                .followRedirect(false);
         if (tls != null) {
             http = http.secure(spec -> spec.sslContext(tls).handshakeTimeout(settings.connectTimeout()));
         }
         http.warmup().block();
-        WebClient.Builder builder = WebClient.builder().clientConnector(new ReactorClientHttpConnector(http));
+        WebClient.Builder builder = WebClient.builder().clientConnector(connector(http));
         if (settings.customizer() == null) {
             // Chai reads and writes bytes itself, and the default codecs are slow to load.
             builder.exchangeStrategies(ExchangeStrategies.empty().build());
@@ -160,6 +169,21 @@ final class Connections {
             settings.customizer().accept(builder);
         }
         return builder.build();
+    }
+
+    /** Reactor Netty refuses a {@link URI} whose host has an underscore, but takes that host as a base for paths. */
+    private ClientHttpConnector connector(HttpClient http) {
+        if (baseUrl.getHost() != null) {
+            return new ReactorClientHttpConnector(http);
+        }
+        String origin = baseUrl.getScheme() + "://" + baseUrl.getRawAuthority();
+        ClientHttpConnector based = new ReactorClientHttpConnector(http.baseUrl(origin));
+        return (method, uri, request) -> {
+            String url = uri.toString();
+            // A customizer's filter may have sent the request elsewhere.
+            URI path = url.startsWith(origin + "/") ? URI.create(url.substring(origin.length())) : uri;
+            return based.connect(method, path, request);
+        };
     }
 
     synchronized void close() {

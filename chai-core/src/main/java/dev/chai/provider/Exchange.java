@@ -7,6 +7,7 @@ import dev.chai.model.ModelException;
 import dev.chai.model.Secrets;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.TooLongFrameException;
+import io.netty.handler.proxy.ProxyConnectException;
 import io.netty.util.AttributeKey;
 import java.io.IOException;
 import java.net.URI;
@@ -163,7 +164,7 @@ final class Exchange {
                 provider.maxReplySize,
                 memo);
         decoder = reply;
-        return response.body((message, context) -> message.getBody())
+        return body(response)
                 .map(chunk -> {
                     List<ModelEvent> events = withoutFatal(() -> reply.accept(chunk));
                     if (reply.ended() && linger == null && channel != null) {
@@ -174,10 +175,22 @@ final class Exchange {
                     return events;
                 })
                 .takeUntil(events -> reply.failed())
-                // A failure is held back until the deltas before it have been delivered. After a cancel nothing may
-                // follow, or WebClient would read the body again and log that it cannot.
-                .onErrorResume(failure -> hold(failure) && cancelled ? Flux.never() : Flux.empty())
+                .onErrorResume(this::holdBack)
                 .concatMapIterable(events -> events, READ_AHEAD);
+    }
+
+    private Flux<DataBuffer> body(ClientResponse response) {
+        Flux<DataBuffer> body = response.body((message, context) -> message.getBody());
+        String encoding = response.headers().asHttpHeaders().getFirst(HttpHeaders.CONTENT_ENCODING);
+        return encoding == null ? body : Compression.undo(encoding, body.onErrorResume(this::holdBack));
+    }
+
+    /**
+     * A failure is held back until the deltas before it have been delivered. After a cancel nothing may follow, or
+     * WebClient would read the body again and log that it cannot.
+     */
+    private <T> Flux<T> holdBack(Throwable failure) {
+        return hold(failure) && cancelled ? Flux.never() : Flux.empty();
     }
 
     private boolean hold(Throwable failure) {
@@ -193,8 +206,13 @@ final class Exchange {
             broken = new ModelException(
                     FailureReason.INVALID_REPLY, "The response's headers are too large: " + root.getMessage());
         } else if (failure instanceof WebClientException || cause instanceof IOException || decoder != null) {
-            boolean retryable = !(cause instanceof SSLException && root instanceof GeneralSecurityException);
-            String message = "The connection to " + provider.baseUrl + " failed: " + root;
+            boolean untrusted = cause instanceof SSLException && root instanceof GeneralSecurityException;
+            // Netty gives the proxy's status only as text.
+            boolean loginRefused = root instanceof ProxyConnectException
+                    && String.valueOf(root.getMessage()).contains("status: 407");
+            boolean retryable = !untrusted && !loginRefused;
+            String via = provider.route instanceof Route.Proxy proxy ? " through the proxy " + proxy : "";
+            String message = "The connection to " + provider.baseUrl + via + " failed: " + root;
             broken = new ModelException(
                     FailureReason.CONNECTION_FAILED, message, retryable, ModelException.Details.NONE, cause);
         } else {

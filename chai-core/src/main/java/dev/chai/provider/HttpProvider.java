@@ -43,6 +43,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
     private final @Nullable Boolean nativeSchema;
     final Protocol protocol;
     final BaseUrl baseUrl;
+    final Route route;
     final Map<String, String> headers = new TreeMap<>(String.CASE_INSENSITIVE_ORDER);
     final Secrets secrets;
     final @Nullable Mono<String> credential;
@@ -55,6 +56,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         name = builder.name;
         protocol = builder.protocol;
         baseUrl = BaseUrl.parse(builder.baseUrl);
+        route = Route.parse(builder.proxy);
         extraBody = builder.extraBody == null ? null : parseExtraBody(builder.extraBody, protocol);
         nativeSchema = builder.nativeSchema;
         credential = builder.credential == null ? null : checked(builder.credential);
@@ -70,16 +72,17 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
             headers.put(header.getKey(), value);
             known = known.and(header.getKey(), value);
         }
-        secrets = known;
+        secrets = route.addSecretsTo(known);
         connections = new Connections(
                 name,
-                baseUrl.uri().getScheme().equals("https"),
+                baseUrl.uri(),
                 new Connections.Settings(
                         builder.maxConnections,
                         builder.maxPending,
                         builder.connectTimeout,
                         builder.maxIdleTime,
                         builder.maxLifeTime,
+                        route,
                         builder.tls,
                         builder.customizer));
     }
@@ -166,6 +169,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         private final Map<String, String> headers = new LinkedHashMap<>();
         private @Nullable String baseUrl;
         private @Nullable String apiKey;
+        private @Nullable String proxy;
         private @Nullable Mono<String> credential;
         private @Nullable String extraBody;
         private @Nullable Boolean nativeSchema;
@@ -223,6 +227,15 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         /** Whether typed output uses the server's schema mode or the instructions. Null picks by server and model. */
         public Builder nativeSchema(@Nullable Boolean enabled) {
             nativeSchema = enabled;
+            return this;
+        }
+
+        /**
+         * An HTTP proxy for this provider, as {@code http://[user:password@]host[:port]} with user and password
+         * percent-encoded, or {@code none} to connect directly. With null or blank, the JVM's proxy properties apply.
+         */
+        public Builder proxy(@Nullable String url) {
+            proxy = url;
             return this;
         }
 

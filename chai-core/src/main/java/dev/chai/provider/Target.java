@@ -19,7 +19,7 @@ public record Target(URI baseUrl, String model, @Nullable Boolean nativeSchema) 
 
     /** Whether the URL's host is in this domain. */
     public static boolean hostedAt(URI url, String domain) {
-        return ("." + url.getHost().toLowerCase(Locale.ROOT)).endsWith("." + domain);
+        return ("." + Authority.hostOf(url).toLowerCase(Locale.ROOT)).endsWith("." + domain);
     }
 
     /** Whether the pattern occurs in the model's name, in lower case. */

@@ -54,8 +54,6 @@ import reactor.test.StepVerifier;
 
 class TransportTest extends ProviderFixture {
 
-    private static final String OK = Calls.json("{'choices':[{'message':{'content':'ok'}}]}");
-
     @ParameterizedTest
     @MethodSource("everyWay")
     void keepsTheConnectionAfterAReplyAndAfterAnErrorStatus(String protocol, boolean streamed) {
@@ -347,27 +345,9 @@ class TransportTest extends ProviderFixture {
 
     @Test
     void tlsChecksTheCertificateAndTheHostName(@TempDir Path folder) throws Exception {
-        Path file = folder.resolve("server.p12");
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(), "-keystore", file.toString()));
-        command.addAll(List.of(
-                "-genkeypair -alias a -keyalg EC -dname CN=test -ext san=ip:127.0.0.1 -storepass secret".split(" ")));
-        assertThat(new ProcessBuilder(command).start().waitFor()).isZero();
-        KeyStore store = KeyStore.getInstance(file.toFile(), "secret".toCharArray());
-        KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
-        keys.init(store, "secret".toCharArray());
-        SslContext context = SslContextBuilder.forServer(keys).build();
-        X509Certificate certificate = (X509Certificate) store.getCertificate("a");
-        DisposableServer server = HttpServer.create()
-                .host("127.0.0.1")
-                .secure(spec -> spec.sslContext(context))
-                .handle((request, response) -> request.receive()
-                        .then()
-                        .then(response.sendString(Mono.just(OK)).then()))
-                .bindNow();
-        try {
+        try (TlsServer server = TlsServer.start(folder, "ip:127.0.0.1")) {
             String url = "https://127.0.0.1:" + server.port() + "/v1";
-            Consumer<SslContextBuilder> trust = tls -> tls.trustManager(certificate);
+            Consumer<SslContextBuilder> trust = server::trust;
             ChatModel trusting =
                     provider(builder -> builder.baseUrl(url).tls(trust)).model("m");
             assertThat(complete(trusting, hello(false)).message().text()).isEqualTo("ok");
@@ -380,8 +360,6 @@ class TransportTest extends ProviderFixture {
                 assertThat(failure.reason()).isEqualTo(FailureReason.CONNECTION_FAILED);
                 assertThat(failure.retryable()).as(failure.getMessage()).isFalse();
             }
-        } finally {
-            server.disposeNow();
         }
     }
 }

@@ -113,6 +113,7 @@ final class ProviderFactory implements SmartInitializingSingleton {
                 .extraBody(own.extraBody())
                 .nativeSchema(own.nativeSchema());
         ifSet(own.credentialBean(), bean -> builder.credential(credential(bean)));
+        ifSet(own.proxy(), proxy -> builder.proxy(resolved("proxy", proxy)));
         ifSet(own.connectTimeout(), builder::connectTimeout);
         ifSet(own.maxReplySize(), size -> builder.maxReplySize(size.toBytes()));
         ifSet(own.sslBundle(), bundle -> {

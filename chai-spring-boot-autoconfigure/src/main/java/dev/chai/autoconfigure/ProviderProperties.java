@@ -20,6 +20,7 @@ import org.springframework.util.unit.DataSize;
  * @param outputLimitField For openai-chat, max_tokens or max_completion_tokens. Unset, it depends on server and model.
  * @param promptCaching For anthropic, whether to cache each request's prefix.
  * @param sslBundle Name of the SSL bundle for an https URL.
+ * @param proxy HTTP proxy as http://[user:password@]host:port, or none. Unset, the JVM's proxy properties apply.
  * @param connectTimeout Limit on opening a connection.
  * @param maxReplySize Limit on the size of a reply, and of one event in a stream.
  * @param pool The provider's connections.
@@ -36,6 +37,7 @@ record ProviderProperties(
         @Nullable String outputLimitField,
         @DefaultValue("false") boolean promptCaching,
         @Nullable String sslBundle,
+        @Nullable String proxy,
         @Nullable Duration connectTimeout,
         @Nullable DataSize maxReplySize,
         @DefaultValue Pool pool) {
@@ -46,6 +48,7 @@ record ProviderProperties(
         credentialBean = Settings.text(credentialBean);
         outputLimitField = Settings.text(outputLimitField);
         sslBundle = Settings.text(sslBundle);
+        proxy = Settings.text(proxy);
     }
 
     /** The wire formats. */
@@ -70,7 +73,7 @@ record ProviderProperties(
             @Nullable Duration maxIdleTime,
             @Nullable Duration maxLifeTime) {}
 
-    /** Leaves out all that may hold a secret: the key, the headers, the URL and the extra body. */
+    /** Leaves out all that may hold a secret: the key, the headers, the URLs and the extra body. */
     @Override
     public String toString() {
         return "ProviderProperties[protocol=" + protocol + ", " + pool + "]";

@@ -6,8 +6,12 @@ import dev.chai.agent.Agent;
 import dev.chai.provider.HttpProvider;
 import dev.chai.provider.ModelProvider;
 import dev.chai.provider.openai.OpenAiChat;
+import java.io.IOException;
 import java.io.PrintWriter;
 import java.io.StringWriter;
+import java.net.InetAddress;
+import java.net.ServerSocket;
+import java.net.Socket;
 import java.util.Map;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
@@ -16,6 +20,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 import org.springframework.boot.LazyInitializationBeanFactoryPostProcessor;
+import reactor.core.Disposable;
 
 class ProviderConfigurationTest extends ContextTest {
 
@@ -68,6 +73,27 @@ class ProviderConfigurationTest extends ContextTest {
             assertThat(own.header(header)).endsWith("sk-secret");
             assertThat(other.header(header)).isNull();
         });
+    }
+
+    @Test
+    void sendsCallsThroughAProvidersProxy() throws IOException {
+        try (ServerSocket proxy = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+            proxy.setSoTimeout(30_000);
+            app("""
+                    chai.agent.model: fake:m
+                    chai.providers.fake.proxy: http://u:sk-secret@127.0.0.1:%d
+                    """.formatted(proxy.getLocalPort())).run(context -> {
+                Disposable run = context.getBean(Agent.class).stream("Hi")
+                        .onErrorComplete()
+                        .subscribe();
+                try (Socket client = proxy.accept()) {
+                    assertThat(client.getInputStream().readNBytes(18)).asString().isEqualTo("CONNECT 127.0.0.1:");
+                } finally {
+                    run.dispose();
+                }
+                assertThat(context.getBean(ChaiProperties.class).toString()).doesNotContain("sk-secret");
+            });
+        }
     }
 
     @Test
@@ -151,6 +177,8 @@ class ProviderConfigurationTest extends ContextTest {
             google | {api-key: ''}                                  | GEMINI_API_KEY or GOOGLE_API_KEY
             fake   | {connect-timeout: 0}                           | chai.providers.fake.connect-timeout must
             fake   | {pool.max-idle-time: -1s}                      | chai.providers.fake.pool.max-idle-time must
+            fake   | {proxy: 'socks5://u:sk-secret@127.0.0.1'}      | chai.providers.fake.proxy must be none
+            fake   | {proxy: 'http://u:${NO_PASSWORD}@127.0.0.1'}   | chai.providers.fake.proxy refers to
             fake   | {ssl-bundle: corp}                             | chai.providers.fake.ssl-bundle needs
             fake   | {ssl-bundle: corp, base-url: 'https://127.0.0.1/v1'} | not under spring.ssl.bundle
             """)
