@@ -87,6 +87,7 @@ final class ModelCalls {
 
         private final int step = run.step;
         private String name = "";
+        private List<String> adjustments = List.of();
         private long attemptStart;
         private @Nullable Duration firstToken;
         private boolean spoke;
@@ -95,6 +96,7 @@ final class ModelCalls {
 
         void started(String modelName) {
             name = modelName;
+            adjustments = List.of();
             beginAttempt(Duration.ZERO);
             run.emit(new RunEvent.ModelStarted(run.info, step, name));
         }
@@ -113,6 +115,8 @@ final class ModelCalls {
                 noteContent();
             } else if (event instanceof ModelEvent.Completed completed) {
                 reply = completed;
+            } else if (event instanceof ModelEvent.Adjusted adjusted) {
+                adjustments = adjusted.adjustments();
             } else if (event instanceof ModelEvent.Retrying retry) {
                 run.addUsage(retry.failure().details().usage(), false);
                 beginAttempt(retry.backoff());
@@ -146,7 +150,15 @@ final class ModelCalls {
             run.addUsage(reply.usage(), true);
             Message shown = held ? new Message(message.role(), List.copyOf(message.toolCalls())) : message;
             run.emit(new RunEvent.ModelCompleted(
-                    run.info, step, name, shown, reply.usage(), reply.finishReason(), reply.requestId(), firstToken));
+                    run.info,
+                    step,
+                    name,
+                    shown,
+                    reply.usage(),
+                    reply.finishReason(),
+                    reply.requestId(),
+                    firstToken,
+                    adjustments));
             return message;
         }
 
@@ -156,7 +168,7 @@ final class ModelCalls {
             if (!spoke) {
                 run.transcript.addPartialText(failure.details().partialText());
             }
-            run.emit(new RunEvent.ModelFailed(run.info, step, name, visible(failure)));
+            run.emit(new RunEvent.ModelFailed(run.info, step, name, visible(failure), adjustments));
         }
 
         /** Deltas that a retry may still void are shown to nobody. */

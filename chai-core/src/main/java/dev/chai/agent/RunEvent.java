@@ -79,6 +79,7 @@ public sealed interface RunEvent {
      * The model's whole reply. Where an output guardrail holds text back, it has only the tool calls.
      *
      * @param timeToFirstToken from the start of the attempt that succeeded; null for a reply that was not streamed
+     * @param adjustments a sentence for each change that was made to the request to suit this model
      */
     record ModelCompleted(
             RunInfo run,
@@ -88,11 +89,37 @@ public sealed interface RunEvent {
             Usage usage,
             @Nullable String finishReason,
             @Nullable String requestId,
-            @Nullable Duration timeToFirstToken)
-            implements RunEvent {}
+            @Nullable Duration timeToFirstToken,
+            List<String> adjustments)
+            implements RunEvent {
 
-    /** The model failed for good. A fallback or the run's failure follows. */
-    record ModelFailed(RunInfo run, int step, String model, ModelException failure) implements RunEvent {}
+        /** The reply to a request that was sent as asked. */
+        public ModelCompleted(
+                RunInfo run,
+                int step,
+                String model,
+                Message reply,
+                Usage usage,
+                @Nullable String finishReason,
+                @Nullable String requestId,
+                @Nullable Duration timeToFirstToken) {
+            this(run, step, model, reply, usage, finishReason, requestId, timeToFirstToken, List.of());
+        }
+    }
+
+    /**
+     * The model failed for good. A fallback or the run's failure follows.
+     *
+     * @param adjustments a sentence for each change that was made to the request to suit this model
+     */
+    record ModelFailed(RunInfo run, int step, String model, ModelException failure, List<String> adjustments)
+            implements RunEvent {
+
+        /** The failure of a request that was sent as asked. */
+        public ModelFailed(RunInfo run, int step, String model, ModelException failure) {
+            this(run, step, model, failure, List.of());
+        }
+    }
 
     /**
      * A call is taken up, and its timeout begins. It may still wait for a thread or be refused.

@@ -1,10 +1,23 @@
 package dev.chai.model;
 
 import java.time.Duration;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** What happens during one model call. */
 public sealed interface ModelEvent {
+
+    /**
+     * The request was changed to suit the model. This comes before any content, and only if something was changed.
+     *
+     * @param adjustments a sentence for each change, which quotes no content
+     */
+    record Adjusted(List<String> adjustments) implements ModelEvent {
+
+        public Adjusted {
+            adjustments = List.copyOf(adjustments);
+        }
+    }
 
     /** More answer text; never empty. */
     record TextDelta(String text) implements ModelEvent {}
@@ -20,16 +33,31 @@ public sealed interface ModelEvent {
      *
      * @param finishReason the provider's own word, if it sent one
      * @param requestId the provider's id for the request, if it sent one
+     * @param responseId the reply's own id, if it has one
+     * @param servedModel the model that the server says it used, such as the dated version behind an alias
      */
     record Completed(
             Message message,
             Usage usage,
             @Nullable String finishReason,
-            @Nullable String requestId) implements ModelEvent {
+            @Nullable String requestId,
+            @Nullable String responseId,
+            @Nullable String servedModel)
+            implements ModelEvent {
+
+        /** A reply that names neither itself nor its model. */
+        public Completed(Message message, Usage usage, @Nullable String finishReason, @Nullable String requestId) {
+            this(message, usage, finishReason, requestId, null, null);
+        }
 
         /** A reply of which nothing else is known. */
         public Completed(Message message) {
             this(message, Usage.UNKNOWN, null, null);
+        }
+
+        /** This reply with another message. */
+        public Completed withMessage(Message other) {
+            return new Completed(other, usage, finishReason, requestId, responseId, servedModel);
         }
     }
 

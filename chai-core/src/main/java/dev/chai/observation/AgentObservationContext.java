@@ -4,6 +4,7 @@ import dev.chai.agent.RunInfo;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.Usage;
 import io.micrometer.observation.Observation;
+import java.time.Duration;
 import org.jspecify.annotations.Nullable;
 
 /** What is known of an observed run, model call or tool call. It holds no prompt, answer, argument or result. */
@@ -32,12 +33,23 @@ public final class AgentObservationContext extends Observation.Context {
     ModelOptions options = ModelOptions.UNSET;
     Usage usage = Usage.UNKNOWN;
     String outcome = "running";
+    boolean streamed;
+    boolean typed;
 
     @Nullable
     String id;
 
     @Nullable
     String finishReason;
+
+    @Nullable
+    String responseId;
+
+    @Nullable
+    String servedModel;
+
+    @Nullable
+    Duration timeToFirstChunk;
 
     AgentObservationContext(Kind kind, RunInfo run, String subject) {
         this.kind = kind;
@@ -81,5 +93,30 @@ public final class AgentObservationContext extends Observation.Context {
     /** The provider's own word for how a model call ended. */
     public @Nullable String finishReason() {
         return finishReason;
+    }
+
+    /** The id of a model call's reply. */
+    public @Nullable String responseId() {
+        return responseId;
+    }
+
+    /** The model that the server says it used. */
+    public @Nullable String servedModel() {
+        return servedModel;
+    }
+
+    /** From the start of a model call, retries included, to the first content of its stream. */
+    public @Nullable Duration timeToFirstChunk() {
+        return timeToFirstChunk;
+    }
+
+    /** Whether a model call asked for a stream. */
+    public boolean streamed() {
+        return streamed;
+    }
+
+    /** Whether a model call asked for an answer that matches a schema. */
+    public boolean typed() {
+        return typed;
     }
 }

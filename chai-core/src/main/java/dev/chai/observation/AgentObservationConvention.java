@@ -4,9 +4,12 @@ import io.micrometer.common.KeyValue;
 import io.micrometer.common.KeyValues;
 import io.micrometer.observation.Observation;
 import io.micrometer.observation.ObservationConvention;
+import java.math.BigDecimal;
+import java.time.Duration;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.JsonNodeFactory;
 
 /**
  * Names spans and tags by OpenTelemetry's {@code gen_ai} conventions. Extend it to change them. Low-cardinality values
@@ -52,18 +55,40 @@ public class AgentObservationConvention implements ObservationConvention<AgentOb
         add(values, tool ? "gen_ai.tool.call.id" : "chai.request.id", context.id());
         add(values, "error.type", context.getError() == null ? null : context.outcome());
         add(values, "gen_ai.conversation.id", context.run().conversationId());
+        add(values, "gen_ai.output.type", context.typed() ? "json" : null);
         add(values, "gen_ai.request.max_tokens", context.options().maxOutputTokens());
+        add(values, "gen_ai.request.stream", context.streamed() ? "true" : null);
         add(values, "gen_ai.request.temperature", context.options().temperature());
-        add(values, "gen_ai.response.finish_reasons", context.finishReason());
+        add(values, "gen_ai.response.finish_reasons", asArray(context.finishReason()));
+        add(values, "gen_ai.response.id", context.responseId());
+        add(values, "gen_ai.response.model", context.servedModel());
+        add(values, "gen_ai.response.time_to_first_chunk", asSeconds(context.timeToFirstChunk()));
+        add(values, "gen_ai.tool.type", tool ? "function" : null);
+        add(values, "gen_ai.usage.cache_creation.input_tokens", context.usage().cacheWriteTokens());
         add(values, "gen_ai.usage.cache_read.input_tokens", context.usage().cacheReadTokens());
         add(values, "gen_ai.usage.input_tokens", context.usage().inputTokens());
         add(values, "gen_ai.usage.output_tokens", context.usage().outputTokens());
+        add(values, "gen_ai.usage.reasoning.output_tokens", context.usage().reasoningTokens());
         return KeyValues.of(values);
+    }
+
+    /** The value of {@code gen_ai.provider.name} for a provider: the conventions' word for it, or else its own name. */
+    public static String providerName(String provider) {
+        return switch (provider) {
+            case "google", "gemini" -> "gcp.gemini";
+            case "vertex", "vertex-ai" -> "gcp.vertex_ai";
+            case "azure", "azure-openai" -> "azure.ai.openai";
+            case "bedrock" -> "aws.bedrock";
+            case "mistral" -> "mistral_ai";
+            case "xai" -> "x_ai";
+            case "watsonx" -> "ibm.watsonx.ai";
+            default -> provider;
+        };
     }
 
     static String providerOf(String model) {
         int colon = model.indexOf(':');
-        return colon < 0 ? "custom" : model.substring(0, colon);
+        return colon < 0 ? "custom" : providerName(model.substring(0, colon));
     }
 
     static String modelOf(String model) {
@@ -76,6 +101,17 @@ public class AgentObservationConvention implements ObservationConvention<AgentOb
             case MODEL_CALL -> "chat";
             case TOOL_CALL -> "execute_tool";
         };
+    }
+
+    /** Micrometer's values are strings, and OpenTelemetry writes an array as JSON where it must be a string. */
+    private static @Nullable String asArray(@Nullable String item) {
+        return item == null
+                ? null
+                : JsonNodeFactory.instance.arrayNode().add(item).toString();
+    }
+
+    private static @Nullable BigDecimal asSeconds(@Nullable Duration time) {
+        return time == null ? null : BigDecimal.valueOf(time.toNanos() / 1000, 6);
     }
 
     private static void add(List<KeyValue> values, String key, @Nullable Object value) {

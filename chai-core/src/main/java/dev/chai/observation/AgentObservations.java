@@ -14,6 +14,7 @@ import io.micrometer.observation.ObservationRegistry;
 import io.micrometer.observation.contextpropagation.ObservationThreadLocalAccessor;
 import io.micrometer.tracing.Span;
 import io.micrometer.tracing.handler.TracingObservationHandler.TracingContext;
+import java.time.Duration;
 import java.util.Locale;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
@@ -67,12 +68,19 @@ public final class AgentObservations implements RunObserver {
             return Flux.defer(() -> {
                 AgentObservationContext context = new AgentObservationContext(Kind.MODEL_CALL, info, model);
                 context.options = request.options();
+                context.streamed = request.streamed();
+                context.typed = request.outputSchema() != null;
+                long start = System.nanoTime();
                 Observed observed = new Observed(context, run.observation);
                 return call.doOnNext(event -> {
                             if (event instanceof ModelEvent.Completed reply) {
                                 context.usage = reply.usage();
                                 context.id = reply.requestId();
                                 context.finishReason = reply.finishReason();
+                                context.responseId = reply.responseId();
+                                context.servedModel = reply.servedModel();
+                            } else if (context.timeToFirstChunk == null && isContent(event)) {
+                                context.timeToFirstChunk = Duration.ofNanos(System.nanoTime() - start);
                             }
                         })
                         .doOnComplete(() -> observed.stop("succeeded", false))
@@ -108,6 +116,12 @@ public final class AgentObservations implements RunObserver {
                 run.stop(aborted.error().reason().name(), event instanceof RunEvent.RunFailed);
             }
         }
+    }
+
+    private static boolean isContent(ModelEvent event) {
+        return event instanceof ModelEvent.TextDelta
+                || event instanceof ModelEvent.ReasoningDelta
+                || event instanceof ModelEvent.Progress;
     }
 
     /** A started observation, which its end and a cancel race to stop. */

@@ -14,8 +14,7 @@ import org.jspecify.annotations.Nullable;
  */
 record Authority(@Nullable String userInfo, String host, int port) {
 
-    private static final Pattern WITH_UNDERSCORE =
-            Pattern.compile("(?:([^@]*)@)?([\\w.-]*_[\\w.-]*)(?::(\\d{1,5}))?");
+    private static final Pattern WITH_UNDERSCORE = Pattern.compile("(?:([^@]*)@)?([\\w.-]*_[\\w.-]*)(?::(\\d{1,5}))?");
 
     /** Null if the URL has no valid host and port. */
     static @Nullable Authority of(URI url) {

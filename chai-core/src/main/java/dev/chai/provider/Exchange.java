@@ -83,9 +83,12 @@ final class Exchange {
                     bound = encoded.bound();
                     List<byte[]> body = encoded.pieces();
                     Mono<String> credential = provider.credential;
-                    return credential == null
+                    Flux<ModelEvent> events = credential == null
                             ? send(clients, uri, body, null)
                             : credential.flatMapMany(token -> send(clients, uri, body, token));
+                    return encoded.adjustments().isEmpty()
+                            ? events
+                            : events.startWith(new ModelEvent.Adjusted(encoded.adjustments()));
                 })
                 .onErrorComplete(this::hold)
                 .concatWith(Flux.defer(this::finish))
@@ -247,10 +250,7 @@ final class Exchange {
 
     private ModelEvent.Completed marked(ModelEvent.Completed reply) {
         BoundReasoning binding = bound;
-        return binding == null
-                ? reply
-                : new ModelEvent.Completed(
-                        binding.mark(reply.message()), reply.usage(), reply.finishReason(), reply.requestId());
+        return binding == null ? reply : reply.withMessage(binding.mark(reply.message()));
     }
 
     /** Reactor would throw an {@code Error} past the call, which would keep its place and wait for its timeout. */
@@ -272,6 +272,9 @@ final class Exchange {
             message = message.substring(0, MAX_MESSAGE_LENGTH) + "...";
         }
         message = message.replaceAll("[\\p{Cntrl}\\s]+", " ");
+        if (details.retryAfter() != null) {
+            message += " (The server asked to wait " + details.retryAfter().toMillis() + "ms.)";
+        }
         if (Objects.equals(details.status(), 404)
                 && !provider.baseUrl.toString().equals(provider.protocol.vendorUrl())) {
             message += " (If the model exists, check that " + provider.baseUrl + " speaks the protocol "

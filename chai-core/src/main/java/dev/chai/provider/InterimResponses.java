@@ -16,7 +16,9 @@ final class InterimResponses extends ChannelInboundHandlerAdapter {
         if (message instanceof HttpResponse response) {
             int status = response.status().code();
             // After a 101 no HTTP follows.
-            dropping = status / 100 == 1 && status != 101 && response.decoderResult().isSuccess();
+            dropping = status / 100 == 1
+                    && status != 101
+                    && response.decoderResult().isSuccess();
         }
         if (!dropping) {
             context.fireChannelRead(message);

@@ -172,7 +172,9 @@ final class ReplyDecoder {
                 draft.toMessage(issuer, outputLimit),
                 draft.usage(),
                 secrets.redactIfPresent(draft.finishReason()),
-                secrets.redactIfPresent(requestId(null)));
+                secrets.redactIfPresent(requestId(null)),
+                secrets.redactIfPresent(draft.responseId()),
+                secrets.redactIfPresent(draft.servedModel()));
     }
 
     /** What a failure already tells, with what the rest of the response adds. */

@@ -22,6 +22,9 @@ public final class ReplyDraft {
     /** What a part costs beside its text, so that endless empty parts reach the limit too. */
     private static final int BLOCK_COST = 256;
 
+    /** An id or a model's name goes into spans, and a longer text is neither. */
+    private static final int MAX_LABEL_LENGTH = 512;
+
     private static final ModelEvent PROGRESS = new ModelEvent.Progress();
 
     private record Place(int position, Block.Kind kind) {}
@@ -35,6 +38,7 @@ public final class ReplyDraft {
     private Usage usage = Usage.UNKNOWN;
     private @Nullable String finishReason;
     private @Nullable String responseId;
+    private @Nullable String servedModel;
     private @Nullable ModelException shortfall;
     private @Nullable String withoutCalls;
     private boolean whole;
@@ -80,9 +84,26 @@ public final class ReplyDraft {
         usage = latest;
     }
 
-    /** The reply's own id, which stands in where no header names the request. */
-    public void responseId(String id) {
-        responseId = id;
+    /**
+     * Takes the reply's own id from the cursor. It stands in where no header names the request. Streams repeat it in
+     * each event, so only the first is decoded.
+     */
+    public void readResponseId(JsonReader json) {
+        if (responseId == null) {
+            responseId = label(json);
+        }
+    }
+
+    /** As {@link #readResponseId}, for the model that the server says it used. */
+    public void readServedModel(JsonReader json) {
+        if (servedModel == null) {
+            servedModel = label(json);
+        }
+    }
+
+    private static @Nullable String label(JsonReader json) {
+        String text = json.string();
+        return text.isEmpty() || text.length() > MAX_LABEL_LENGTH ? null : text;
     }
 
     /** The model has stopped, for this reason if it is not empty. More events, such as usage, may follow. */
@@ -190,6 +211,11 @@ public final class ReplyDraft {
     @Nullable
     String responseId() {
         return responseId;
+    }
+
+    @Nullable
+    String servedModel() {
+        return servedModel;
     }
 
     /** The answer text so far. A reply past the limit gives none, since joining it would double its memory. */

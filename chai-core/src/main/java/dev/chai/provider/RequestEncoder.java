@@ -27,9 +27,10 @@ final class RequestEncoder {
      * @param pieces to be sent one after another. They are shared, so nobody may change them
      * @param outputLimit the limit in tokens that they hold, or the largest number if there is none
      * @param bound what the reply's reasoning is bound to, if the model binds it
+     * @param adjustments a sentence for each way in which the request differs from what was asked
      */
     record Body(
-            List<byte[]> pieces, long outputLimit, @Nullable BoundReasoning bound) {}
+            List<byte[]> pieces, long outputLimit, @Nullable BoundReasoning bound, List<String> adjustments) {}
 
     /** The request up to its first message, and whether an item, such as a system message, is already in the array. */
     private static final class Opening {
@@ -88,7 +89,7 @@ final class RequestEncoder {
             }
             pieces.addAll(messages);
             Collections.addAll(pieces, CLOSE_ARRAY, declared, CLOSE_OBJECT);
-            return new Body(pieces, opening.outputLimit, history.nextReasoning());
+            return new Body(pieces, opening.outputLimit, history.nextReasoning(), List.of());
         }
     }
 

@@ -62,7 +62,8 @@ sealed interface Route {
 
         private Proxy(Authority authority) {
             this.authority = authority;
-            String[] login = Objects.requireNonNullElse(authority.userInfo(), "").split(":", 2);
+            String[] login =
+                    Objects.requireNonNullElse(authority.userInfo(), "").split(":", 2);
             this.user = authority.userInfo() == null ? null : StringUtils.uriDecode(login[0], UTF_8);
             this.password = login.length == 2 ? StringUtils.uriDecode(login[1], UTF_8) : "";
         }
@@ -94,8 +95,8 @@ sealed interface Route {
                 }
             });
             // Given a name, Reactor Netty would look it up on the calling thread, which may be an event loop.
-            Mono<?> lookUp = Mono.fromCallable(() ->
-                            address = new InetSocketAddress(InetAddress.getByName(authority.host()), port()))
+            Mono<?> lookUp = Mono.fromCallable(
+                            () -> address = new InetSocketAddress(InetAddress.getByName(authority.host()), port()))
                     .subscribeOn(Threads.IO);
             return tunnel.mapConnect(lookUp::then);
         }

@@ -96,6 +96,11 @@ final class Timers {
 
         @Override
         public void accept(ModelEvent event) {
+            if (event instanceof ModelEvent.Adjusted) {
+                // The model has not said anything yet.
+                sink.next(event);
+                return;
+            }
             // Time that the subscriber takes over an event is not the model's silence.
             delivering = true;
             watching = idle;

@@ -10,6 +10,7 @@ import dev.chai.model.ModelException;
 import dev.chai.model.Part;
 import dev.chai.tool.ToolOutcome;
 import java.time.Duration;
+import java.util.List;
 import java.util.Locale;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ConcurrentLruCache;
@@ -41,6 +42,7 @@ final class Entries {
                     .with("requestId", label(e.requestId()))
                     .with("firstTokenMs", millis(e.timeToFirstToken()))
                     .with("usage", Fields.of(e.usage()));
+            adjustments(entry, e.adjustments());
             content(entry, "text", includeContent ? e.reply().text() : null);
         } else if (event instanceof RunEvent.ToolStarted e) {
             call(entry, e.step(), e.call())
@@ -61,6 +63,7 @@ final class Entries {
             failure(entry.with("backoffMs", e.backoff().toMillis()), e.failure());
         } else if (event instanceof RunEvent.ModelFailed e) {
             failure(entry.with("step", e.step()).with("model", e.model()), e.failure());
+            adjustments(entry, e.adjustments());
         } else if (event instanceof RunEvent.ModelFallback e) {
             entry.with("step", e.step()).with("from", e.from()).with("to", e.to());
         } else if (event instanceof RunEvent.GuardrailChecked e) {
@@ -109,6 +112,11 @@ final class Entries {
         return fields;
     }
 
+    /** They are about settings, so they are not content. */
+    private static void adjustments(Fields entry, List<String> sentences) {
+        entry.with("adjustments", sentences.isEmpty() ? null : sentences);
+    }
+
     private static Fields call(Fields entry, int step, Part.ToolCall call) {
         return entry.with("step", step).with("tool", label(call.name())).with("callId", label(call.id()));
     }
@@ -145,6 +153,11 @@ final class Entries {
                 .with("status", details.status())
                 .with("code", label(details.code()))
                 .with("requestId", label(details.requestId()))
+                .with(
+                        "retryAfterMs",
+                        details.retryAfter() == null
+                                ? null
+                                : details.retryAfter().toMillis())
                 .with("usage", Fields.of(details.usage()));
         limit(entry, failure.limit());
         content(entry, "message", failure.getMessage());

@@ -93,7 +93,9 @@ class ProxyTest extends ProviderFixture {
         try (RawServer jvmProxy = new RawServer()) {
             jvmProxy.tunnelTo(target.getPort());
             System.setProperty("https.proxyHost", "127.0.0.1");
-            System.setProperty("https.proxyPort", "" + URI.create("//" + jvmProxy.authority()).getPort());
+            System.setProperty(
+                    "https.proxyPort",
+                    "" + URI.create("//" + jvmProxy.authority()).getPort());
             System.setProperty("http.nonProxyHosts", "none");
 
             sent(provider(builder -> builder.proxy("none")).model("m"), hello(false));

@@ -36,7 +36,7 @@ final class RawServer implements AutoCloseable {
 
     RawServer() {
         try {
-            server = new ServerSocket(0, 50, InetAddress.getByName("127.0.0.1"));
+            server = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -60,7 +60,7 @@ final class RawServer implements AutoCloseable {
     /** Acts as a proxy whose tunnels all lead to this loopback port, whatever host they name. */
     void tunnelTo(int port) {
         respond(client -> {
-            try (Socket target = new Socket("127.0.0.1", port)) {
+            try (Socket target = new Socket(InetAddress.getLoopbackAddress(), port)) {
                 write(client, "HTTP/1.1 200 Connection established\r\n\r\n");
                 inBackground(() -> target.getInputStream().transferTo(client.getOutputStream()));
                 client.getInputStream().transferTo(target.getOutputStream());

@@ -206,7 +206,11 @@ class ResponseFramingTest extends ProviderFixture {
         });
         try (Rig rig = new Rig()) {
             var run = View.STREAM.start(
-                    rig.agent().model(model(100_000)).modelTimeout(Duration.ofSeconds(5)).build(), "Go");
+                    rig.agent()
+                            .model(model(100_000))
+                            .modelTimeout(Duration.ofSeconds(5))
+                            .build(),
+                    "Go");
             sent.await();
 
             rig.pass(5000);

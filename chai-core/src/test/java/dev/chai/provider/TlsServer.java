@@ -24,8 +24,8 @@ record TlsServer(DisposableServer server, X509Certificate certificate) implement
         Path file = folder.resolve("server.p12");
         List<String> command = new ArrayList<>(List.of(
                 Path.of(System.getProperty("java.home"), "bin", "keytool").toString(), "-keystore", file.toString()));
-        command.addAll(
-                List.of(("-genkeypair -alias a -keyalg EC -dname CN=test -storepass secret -ext san=" + name).split(" ")));
+        command.addAll(List.of(
+                ("-genkeypair -alias a -keyalg EC -dname CN=test -storepass secret -ext san=" + name).split(" ")));
         assertThat(new ProcessBuilder(command).start().waitFor()).isZero();
         KeyStore store = KeyStore.getInstance(file.toFile(), "secret".toCharArray());
         KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());

@@ -77,7 +77,7 @@ class ProviderConfigurationTest extends ContextTest {
 
     @Test
     void sendsCallsThroughAProvidersProxy() throws IOException {
-        try (ServerSocket proxy = new ServerSocket(0, 1, InetAddress.getByName("127.0.0.1"))) {
+        try (ServerSocket proxy = new ServerSocket(0, 1, InetAddress.getLoopbackAddress())) {
             proxy.setSoTimeout(30_000);
             app("""
                     chai.agent.model: fake:m
@@ -87,7 +87,9 @@ class ProviderConfigurationTest extends ContextTest {
                         .onErrorComplete()
                         .subscribe();
                 try (Socket client = proxy.accept()) {
-                    assertThat(client.getInputStream().readNBytes(18)).asString().isEqualTo("CONNECT 127.0.0.1:");
+                    assertThat(client.getInputStream().readNBytes(18))
+                            .asString()
+                            .isEqualTo("CONNECT 127.0.0.1:");
                 } finally {
                     run.dispose();
                 }

@@ -67,6 +67,8 @@ final class MessagesReader implements ReplyReader {
                     stop(position);
                 }
             }
+            case "id" -> reply.readResponseId(json);
+            case "model" -> reply.readServedModel(json);
             case "usage" -> usage(json);
             case "stop_reason" -> {
                 String reason = json.string();

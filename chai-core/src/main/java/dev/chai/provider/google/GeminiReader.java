@@ -37,7 +37,8 @@ final class GeminiReader implements ReplyReader {
                 }
                 case "promptFeedback" -> blocked(json.string("blockReason"));
                 case "usageMetadata" -> usage(json);
-                case "responseId" -> reply.responseId(json.string());
+                case "responseId" -> reply.readResponseId(json);
+                case "modelVersion" -> reply.readServedModel(json);
                 case "error" -> json.failIfPresent();
                 default -> {}
             }

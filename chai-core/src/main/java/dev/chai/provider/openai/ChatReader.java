@@ -38,6 +38,8 @@ final class ChatReader implements ReplyReader {
                     }
                 }
                 case "usage" -> OpenAi.readUsage(json, reply);
+                case "id" -> reply.readResponseId(json);
+                case "model" -> reply.readServedModel(json);
                 case "x_groq" -> {
                     for (String inner : json.fields()) {
                         if (inner.equals("usage")) {

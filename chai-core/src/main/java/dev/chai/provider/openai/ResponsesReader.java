@@ -93,6 +93,8 @@ final class ResponsesReader implements ReplyReader {
         status = "";
         for (String field : json.fields()) {
             switch (field) {
+                case "id" -> reply.readResponseId(json);
+                case "model" -> reply.readServedModel(json);
                 case "status" -> status = json.string();
                 case "incomplete_details" -> incompleteReason = json.string("reason");
                 case "usage" -> OpenAi.readUsage(json, reply);

@@ -60,6 +60,7 @@ function findings(run, rows) {
   const unfinished = rows.filter(row => !row.last && ['model', 'tool'].includes(row.kind)).map(row => row.label);
   const waiting = unfinished.length > 0 && `waiting for ${[...new Set(unfinished)].join(', ')}`;
   const retries = ofType('model_retried');
+  const adjusted = new Set(run.entries.flatMap(entry => (entry.adjustments ?? []).map(text => `${entry.model}: ${text}`)));
   const decided = new Set(ofType('run_resumed').flatMap(entry => entry.decisions ?? []).map(decision => decision.callId));
   return [
     ending?.type === 'run_failed' && finding('bad',
@@ -75,6 +76,7 @@ function findings(run, rows) {
     ofType('model_fallback').map(({ from, to }) => finding('warn', ['Fell back from ', code(from), ' to ', code(to)])),
     retries.length > 0 && finding('warn', `${count(retries.length, 'model attempt')} failed and ${retries.length > 1 ? 'were' : 'was'} retried`,
       [...new Set(retries.map(failureOf))].join('; ')),
+    adjusted.size > 0 && finding('', 'The request was adjusted to suit the model', null, [...adjusted].map(text => h('p', null, text))),
     ending?.droppedEntries && finding('', `This trace was too large: ${ending.droppedEntries} of its entries are missing`),
   ];
 }

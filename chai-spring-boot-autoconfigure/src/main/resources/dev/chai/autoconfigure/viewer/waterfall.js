@@ -41,7 +41,7 @@ function lane(run, row, { position, ticks }) {
 }
 
 const failureOf = entry => sentence([entry.reason ?? (entry.outcome && words(entry.outcome)),
-  entry.status && `HTTP ${entry.status}`, entry.code]);
+  entry.status && `HTTP ${entry.status}`, entry.code, entry.retryAfterMs && `asked to wait ${duration(entry.retryAfterMs)}`]);
 
 const toolOf = (run, callId) => run.entries.findLast(entry => entry.callId === callId)?.tool ?? callId;
 
@@ -61,6 +61,7 @@ function note(run, { kind, last, late, stuck }) {
     last.backoffMs != null && `backoff ${duration(last.backoffMs)}`,
     last.firstTokenMs != null && `first token ${duration(last.firstTokenMs)}`,
     kind === 'model' && last.usage && `tokens ${tokens(last.usage)}`,
+    last.adjustments && count(last.adjustments.length, 'adjustment'),
     kind === 'tool' && last.runMs != null && `queued ${duration(last.queueMs ?? 0)}, ran ${duration(last.runMs)}`,
     last.type === 'model_fallback' && `${last.from} → ${last.to}`,
     kind === 'event' && last.tool,
