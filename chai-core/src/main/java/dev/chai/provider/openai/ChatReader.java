@@ -9,6 +9,9 @@ import org.jspecify.annotations.Nullable;
 /** Reads Chat Completions replies. A plain reply's message has the shape of a stream's delta. */
 final class ChatReader implements ReplyReader {
 
+    /** The opaque state of reasoning whose text came in this field, as Ollama's does. */
+    static final String REASONING = "reasoning";
+
     private final ReplyDraft reply;
     private final ChatCalls calls;
     private final ReasoningDetails details = new ReasoningDetails();
@@ -128,14 +131,18 @@ final class ChatReader implements ReplyReader {
         }
         // Some servers send the same text under both names.
         if (!echoedReasoning.isEmpty()) {
-            Block block = reply.at(0, Block.Kind.REASONING).append(echoedReasoning);
-            if (!block.hasOpaque()) {
-                block.appendOpaque(ChatWriter.REASONING_CONTENT);
-            }
+            reason(echoedReasoning, ChatWriter.REASONING_CONTENT);
         } else if (!reasoning.isEmpty()) {
-            reply.at(0, Block.Kind.REASONING).append(reasoning);
+            reason(reasoning, REASONING);
         }
         text.append(content);
+    }
+
+    private void reason(String more, String field) {
+        Block block = reply.at(0, Block.Kind.REASONING).append(more);
+        if (!block.hasOpaque()) {
+            block.appendOpaque(field);
+        }
     }
 
     /** Mistral's content is a list of text and thinking parts. */
