@@ -13,7 +13,6 @@ import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.test.ReceivedRequest;
 import dev.chai.test.Reply;
-import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.io.BufferedReader;
 import java.io.IOException;
@@ -23,10 +22,7 @@ import java.net.ServerSocket;
 import java.net.Socket;
 import java.net.URI;
 import java.nio.file.Path;
-import java.security.KeyStore;
-import java.security.cert.X509Certificate;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
@@ -37,7 +33,6 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Consumer;
-import javax.net.ssl.KeyManagerFactory;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -48,13 +43,9 @@ import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.core.scheduler.Schedulers;
-import reactor.netty.DisposableServer;
-import reactor.netty.http.server.HttpServer;
 import reactor.test.StepVerifier;
 
 class TransportTest extends ProviderFixture {
-
-    private static final String OK = Calls.json("{'choices':[{'message':{'content':'ok'}}]}");
 
     @ParameterizedTest
     @MethodSource("everyWay")
@@ -347,27 +338,9 @@ class TransportTest extends ProviderFixture {
 
     @Test
     void tlsChecksTheCertificateAndTheHostName(@TempDir Path folder) throws Exception {
-        Path file = folder.resolve("server.p12");
-        List<String> command = new ArrayList<>(List.of(
-                Path.of(System.getProperty("java.home"), "bin", "keytool").toString(), "-keystore", file.toString()));
-        command.addAll(List.of(
-                "-genkeypair -alias a -keyalg EC -dname CN=test -ext san=ip:127.0.0.1 -storepass secret".split(" ")));
-        assertThat(new ProcessBuilder(command).start().waitFor()).isZero();
-        KeyStore store = KeyStore.getInstance(file.toFile(), "secret".toCharArray());
-        KeyManagerFactory keys = KeyManagerFactory.getInstance(KeyManagerFactory.getDefaultAlgorithm());
-        keys.init(store, "secret".toCharArray());
-        SslContext context = SslContextBuilder.forServer(keys).build();
-        X509Certificate certificate = (X509Certificate) store.getCertificate("a");
-        DisposableServer server = HttpServer.create()
-                .host("127.0.0.1")
-                .secure(spec -> spec.sslContext(context))
-                .handle((request, response) -> request.receive()
-                        .then()
-                        .then(response.sendString(Mono.just(OK)).then()))
-                .bindNow();
-        try {
+        try (TlsServer server = TlsServer.start(folder, "ip:127.0.0.1")) {
             String url = "https://127.0.0.1:" + server.port() + "/v1";
-            Consumer<SslContextBuilder> trust = tls -> tls.trustManager(certificate);
+            Consumer<SslContextBuilder> trust = server::trust;
             ChatModel trusting =
                     provider(builder -> builder.baseUrl(url).tls(trust)).model("m");
             assertThat(complete(trusting, hello(false)).message().text()).isEqualTo("ok");
@@ -380,8 +353,6 @@ class TransportTest extends ProviderFixture {
                 assertThat(failure.reason()).isEqualTo(FailureReason.CONNECTION_FAILED);
                 assertThat(failure.retryable()).as(failure.getMessage()).isFalse();
             }
-        } finally {
-            server.disposeNow();
         }
     }
 }
