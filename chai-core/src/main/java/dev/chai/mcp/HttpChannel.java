@@ -78,9 +78,10 @@ final class HttpChannel implements Channel {
     HttpChannel(URI url, Map<String, String> headers, LoopResources loop) {
         this.url = url;
         client = HttpClient.create(pool)
+                // Before runOn, which would add a resolver that looks up names which only a proxy may know.
+                .proxyWithSystemProperties()
                 .runOn(loop)
                 .disableRetry(true)
-                .proxyWithSystemProperties()
                 .headers(all -> {
                     headers.forEach(all::set);
                     all.set("Content-Type", "application/json");
@@ -236,7 +237,7 @@ final class HttpChannel implements Channel {
                     headers.forEach(all::set);
                 })
                 .request(method)
-                .uri(url);
+                .uri(url.toASCIIString());
     }
 
     private static boolean isSuccess(HttpClientResponse head) {

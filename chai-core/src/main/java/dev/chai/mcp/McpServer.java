@@ -93,7 +93,9 @@ public final class McpServer implements AutoCloseable {
             } catch (URISyntaxException e) {
                 throw new IllegalArgumentException(rule);
             }
-            Assert.isTrue(endpoint.matches("https?://.+") && url.getHost() != null && url.getUserInfo() == null, rule);
+            // URI takes no name with an underscore, as Docker Compose makes them, for a host. Nor does Java's TLS.
+            boolean hasHost = url.getHost() != null || endpoint.matches("http://[\\w.-]+(:\\d{1,5})?([/?].*)?");
+            Assert.isTrue(endpoint.matches("https?://.+") && hasHost && url.getUserInfo() == null, rule);
             return this;
         }
 

@@ -13,6 +13,11 @@ public interface ChatModel {
      */
     Flux<ModelEvent> call(ModelRequest request);
 
+    /** The model's limits and prices, as far as they are known. */
+    default ModelInfo info() {
+        return ModelInfo.UNKNOWN;
+    }
+
     /** The name in traces, metrics and errors, by convention {@code provider:model}. */
     default String name() {
         return "custom";

@@ -57,8 +57,10 @@ public class AgentObservationConvention implements ObservationConvention<AgentOb
         add(values, "gen_ai.conversation.id", context.run().conversationId());
         add(values, "gen_ai.output.type", context.typed() ? "json" : null);
         add(values, "gen_ai.request.max_tokens", context.options().maxOutputTokens());
+        add(values, "gen_ai.request.seed", context.options().seed());
         add(values, "gen_ai.request.stream", context.streamed() ? "true" : null);
         add(values, "gen_ai.request.temperature", context.options().temperature());
+        add(values, "gen_ai.request.top_p", context.options().topP());
         add(values, "gen_ai.response.finish_reasons", asArray(context.finishReason()));
         add(values, "gen_ai.response.id", context.responseId());
         add(values, "gen_ai.response.model", context.servedModel());

@@ -2,6 +2,7 @@ package dev.chai.provider;
 
 import dev.chai.model.FailureReason;
 import dev.chai.model.Memo;
+import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.Secrets;
@@ -46,6 +47,7 @@ final class Exchange {
     private static final long LINGER_MILLIS = 250;
 
     private final HttpProvider provider;
+    private final Protocol protocol;
     private final String model;
     private final String issuer;
     private final Memo memo;
@@ -61,7 +63,8 @@ final class Exchange {
     private @Nullable ModelException broken;
     private @Nullable Disposable linger;
 
-    Exchange(HttpProvider provider, String model, String issuer, Memo memo) {
+    Exchange(HttpProvider provider, Protocol protocol, String model, String issuer, Memo memo) {
+        this.protocol = protocol;
         this.memo = memo;
         this.provider = provider;
         this.model = model;
@@ -161,7 +164,7 @@ final class Exchange {
 
     private Flux<ModelEvent> read(ClientResponse response) {
         ReplyDecoder reply = new ReplyDecoder(
-                provider.protocol,
+                protocol,
                 response.statusCode().value(),
                 response.headers().asHttpHeaders(),
                 provider.maxReplySize,
@@ -250,7 +253,8 @@ final class Exchange {
 
     private ModelEvent.Completed marked(ModelEvent.Completed reply) {
         BoundReasoning binding = bound;
-        return binding == null ? reply : reply.withMessage(binding.mark(reply.message()));
+        Message message = History.markLongIds(reply.message(), issuer);
+        return reply.withMessage(binding == null ? message : binding.mark(message));
     }
 
     /** Reactor would throw an {@code Error} past the call, which would keep its place and wait for its timeout. */
@@ -276,9 +280,9 @@ final class Exchange {
             message += " (The server asked to wait " + details.retryAfter().toMillis() + "ms.)";
         }
         if (Objects.equals(details.status(), 404)
-                && !provider.baseUrl.toString().equals(provider.protocol.vendorUrl())) {
+                && !provider.baseUrl.toString().equals(protocol.vendorUrl())) {
             message += " (If the model exists, check that " + provider.baseUrl + " speaks the protocol "
-                    + provider.protocol.name() + " and that base-url ends with the version, such as /v1.)";
+                    + protocol.name() + " and that base-url ends with the version, such as /v1.)";
         }
         return new ModelException(
                 failure.reason(),

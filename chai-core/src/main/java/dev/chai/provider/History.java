@@ -25,6 +25,9 @@ final class History {
     /** How many ids {@link #portableId} can make. */
     static final long PORTABLE_IDS = 1L << 41;
 
+    /** No protocol refuses an id of this length for its length. */
+    private static final int USUAL_ID_LENGTH = 40;
+
     static final byte[] COMMA = {','};
 
     private static final Message EMPTY_USER = Message.user("(no text)");
@@ -53,6 +56,20 @@ final class History {
     static String portableId(long number) {
         String digits = Long.toString(number, 36);
         return "c" + "0".repeat(8 - digits.length()) + digits;
+    }
+
+    /** Gives each call with a long id and no state an empty one, by which its issuer is known when it goes back. */
+    static Message markLongIds(Message reply, String issuer) {
+        List<Part> parts = null;
+        for (int i = 0; i < reply.parts().size(); i++) {
+            if (reply.parts().get(i) instanceof Part.ToolCall call
+                    && call.opaque() == null
+                    && call.id().length() > USUAL_ID_LENGTH) {
+                parts = parts == null ? new ArrayList<>(reply.parts()) : parts;
+                parts.set(i, new Part.ToolCall(call.id(), call.name(), call.arguments(), new Part.Opaque(issuer, "")));
+            }
+        }
+        return parts == null ? reply : new Message(reply.role(), parts);
     }
 
     /**
@@ -178,9 +195,13 @@ final class History {
         List<Part.ToolResult> results = new ArrayList<>();
         for (Part part : parts) {
             if (part instanceof Part.ToolCall call) {
-                String id = uniqueId(call.id());
+                Part.Opaque state = own(call.opaque());
+                String id = uniqueId(call.id(), state != null);
                 valid.add(new Part.ToolCall(
-                        id, portableName(call.name()), asObject(call.arguments()), own(call.opaque())));
+                        id,
+                        portableName(call.name()),
+                        asObject(call.arguments()),
+                        state == null || state.data().isEmpty() ? null : state));
                 ArrayDeque<Part.ToolResult> candidates = given.get(call.id());
                 Part.ToolResult result = candidates == null ? null : candidates.poll();
                 results.add(new Part.ToolResult(
@@ -235,9 +256,9 @@ final class History {
     }
 
     /** Replacements are counted rather than random, so a history encodes alike each time and stays in prompt caches. */
-    private String uniqueId(String id) {
+    private String uniqueId(String id, boolean own) {
         String unique = id;
-        while (!writer.acceptsCallId(unique) || !callIds.add(unique)) {
+        while (!(own ? writer.acceptsOwnCallId(unique) : writer.acceptsCallId(unique)) || !callIds.add(unique)) {
             unique = portableId(nextId++);
         }
         return unique;

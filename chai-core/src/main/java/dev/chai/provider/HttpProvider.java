@@ -1,26 +1,26 @@
 package dev.chai.provider;
 
 import dev.chai.model.ChatModel;
+import dev.chai.model.ExtraBody;
 import dev.chai.model.FailureReason;
-import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelCatalogue;
 import dev.chai.model.ModelException;
-import dev.chai.model.ModelRequest;
 import dev.chai.model.Secrets;
 import dev.chai.threads.Threads;
 import io.netty.handler.ssl.SslContextBuilder;
-import java.net.URI;
 import java.time.Duration;
 import java.util.LinkedHashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.TreeMap;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
+import org.apache.commons.logging.Log;
+import org.apache.commons.logging.LogFactory;
 import org.jspecify.annotations.Nullable;
 import org.springframework.http.HttpHeaders;
 import org.springframework.util.Assert;
+import org.springframework.util.ConcurrentLruCache;
 import org.springframework.web.reactive.function.client.WebClient;
-import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import tools.jackson.databind.JsonNode;
 
@@ -38,8 +38,15 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
      */
     public record PoolStats(int inFlight, int maxConnections, int maxPending, long refused) {}
 
+    private static final Log log = LogFactory.getLog(HttpProvider.class);
+
     private final String name;
-    private final @Nullable JsonNode extraBody;
+    private final ModelCatalogue catalogue;
+    private final ConcurrentLruCache<String, Boolean> logged = new ConcurrentLruCache<>(1024, warning -> {
+        log.warn(warning);
+        return true;
+    });
+    final @Nullable JsonNode extraBody;
     private final @Nullable Boolean nativeSchema;
     final Protocol protocol;
     final BaseUrl baseUrl;
@@ -57,7 +64,8 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         protocol = builder.protocol;
         baseUrl = BaseUrl.parse(builder.baseUrl);
         route = Route.parse(builder.proxy);
-        extraBody = builder.extraBody == null ? null : parseExtraBody(builder.extraBody, protocol);
+        extraBody = builder.extraBody == null ? null : ExtraBody.parse(builder.extraBody, protocol.historyField());
+        catalogue = builder.catalogue;
         nativeSchema = builder.nativeSchema;
         credential = builder.credential == null ? null : checked(builder.credential);
         maxReplySize = builder.maxReplySize;
@@ -100,25 +108,14 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
     @Override
     public ChatModel model(String modelName) {
         Assert.hasText(modelName, "The model's name is empty");
-        String fullName = name + ":" + modelName;
-        URI plain = baseUrl.resolve(protocol.path(modelName, false));
-        URI streamed = baseUrl.resolve(protocol.path(modelName, true));
-        Target target = new Target(baseUrl.uri(), modelName, nativeSchema);
-        // State outlives a change of model, but behind a gateway one vendor cannot read another's.
-        String issuer = name + "/" + protocol.name() + (target.vendor().isEmpty() ? "" : "/" + target.vendor());
-        RequestEncoder encoder = new RequestEncoder(protocol, target, issuer, extraBody);
-        return new ChatModel() {
-            @Override
-            public Flux<ModelEvent> call(ModelRequest request) {
-                return Flux.defer(() -> new Exchange(HttpProvider.this, fullName, issuer, request.memo())
-                        .run(request.streamed() ? streamed : plain, () -> encoder.encode(request)));
-            }
+        String seller = Target.seller(baseUrl.uri(), name);
+        return new HttpModel(
+                this,
+                new Target(baseUrl.uri(), seller, modelName, catalogue.find(name, seller, modelName), nativeSchema));
+    }
 
-            @Override
-            public String name() {
-                return fullName;
-            }
-        };
+    void logOnce(String warning) {
+        logged.get(warning);
     }
 
     /** The pool's figures, which are cheap to read. */
@@ -135,16 +132,6 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
     @Override
     public String toString() {
         return "HttpProvider[" + name + ", " + protocol.name() + ", " + baseUrl + "]";
-    }
-
-    private static JsonNode parseExtraBody(String text, Protocol protocol) {
-        JsonNode extra = Json.treeOrMissing(text);
-        Assert.isTrue(extra.isObject(), "extra-body must be one JSON object, such as {\"top_p\": 0.9}");
-        for (String field : List.of("model", "stream", protocol.historyField())) {
-            Assert.isTrue(!extra.has(field), () -> "extra-body must not set \"" + field + "\", which Chai writes");
-        }
-        Assert.isTrue(!extra.has("tools") || extra.get("tools").isArray(), "\"tools\" in extra-body must be an array");
-        return extra;
     }
 
     private static Mono<String> checked(Mono<String> credential) {
@@ -167,6 +154,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         private final String name;
         private final Protocol protocol;
         private final Map<String, String> headers = new LinkedHashMap<>();
+        private ModelCatalogue catalogue = ModelCatalogue.BUILT_IN;
         private @Nullable String baseUrl;
         private @Nullable String apiKey;
         private @Nullable String proxy;
@@ -221,6 +209,12 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
         /** A JSON object merged into every request: objects merge, a null removes, and {@code tools} are added. */
         public Builder extraBody(@Nullable String json) {
             extraBody = json == null || json.isBlank() ? null : json;
+            return this;
+        }
+
+        /** What is known of models; {@link ModelCatalogue#BUILT_IN} by default. */
+        public Builder catalogue(ModelCatalogue models) {
+            catalogue = models;
             return this;
         }
 

@@ -1,5 +1,6 @@
 package dev.chai.provider;
 
+import dev.chai.model.ModelRequest;
 import java.net.URI;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -21,6 +22,11 @@ public interface Protocol {
 
     /** The request's array of messages. */
     String historyField();
+
+    /** This protocol, or another of the same server and headers if the model would refuse the request on this one. */
+    default Protocol forRequest(Target target, ModelRequest request) {
+        return this;
+    }
 
     /** A writer of requests for one model. */
     RequestWriter writer(Target target);

@@ -7,6 +7,8 @@ import dev.chai.model.ToolSpec;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ConcurrentLruCache;
@@ -17,8 +19,9 @@ import tools.jackson.databind.node.ObjectNode;
 /** Assembles one model's requests from pieces that are each encoded once: settings, tools and messages. */
 final class RequestEncoder {
 
-    private static final byte[] CLOSE_ARRAY = {']'};
-    private static final byte[] CLOSE_OBJECT = {'}'};
+    private static final byte[] NOTHING = {};
+    private static final byte[] OPEN_TOOLS = "],\"tools\":[".getBytes(UTF_8);
+    private static final byte[] CLOSE = {']', '}'};
 
     private static final List<String> OUTPUT_LIMITS =
             List.of("/max_completion_tokens", "/max_tokens", "/max_output_tokens", "/generationConfig/maxOutputTokens");
@@ -32,119 +35,152 @@ final class RequestEncoder {
     record Body(
             List<byte[]> pieces, long outputLimit, @Nullable BoundReasoning bound, List<String> adjustments) {}
 
-    /** The request up to its first message, and whether an item, such as a system message, is already in the array. */
-    private static final class Opening {
-        final byte[] bytes;
-        final boolean hasItem;
-        final long outputLimit;
-        final @Nullable String boundSettings;
+    private record Asked(RequestSettings settings, int toolCount) {}
 
-        Opening(String text, long outputLimit, @Nullable String boundSettings) {
-            this.boundSettings = boundSettings;
-            this.outputLimit = outputLimit;
-            this.bytes = text.getBytes(UTF_8);
-            this.hasItem = !text.endsWith("[");
-        }
-    }
+    /**
+     * The request up to its first message.
+     *
+     * @param hasItem whether an item, such as a system message, is already in the array of messages
+     * @param offersTools whether the agent's tools are sent
+     * @param extraTools the items that an extra body adds to them
+     */
+    @SuppressWarnings("ArrayRecordComponent") // Openings are never compared.
+    private record Opening(
+            byte[] bytes,
+            boolean hasItem,
+            boolean offersTools,
+            byte[] extraTools,
+            long outputLimit,
+            @Nullable String boundSettings,
+            List<String> adjustments) {}
 
-    /** The {@code tools} field with the comma before it, or nothing. */
-    private static final class Tools {
-        final List<ToolSpec> source;
-        final byte[] bytes;
-
-        Tools(List<ToolSpec> source, ArrayNode declarations) {
-            this.source = source;
-            this.bytes = (declarations.isEmpty() ? "" : ",\"tools\":" + declarations).getBytes(UTF_8);
-        }
-    }
+    /** The items of the {@code tools} field. */
+    @SuppressWarnings("ArrayRecordComponent")
+    private record Tools(List<ToolSpec> source, byte[] items) {}
 
     private final Target target;
     private final RequestWriter writer;
     private final String historyField;
     private final String issuer;
     private final @Nullable JsonNode extraBody;
-    private final ConcurrentLruCache<RequestSettings, Opening> openings = new ConcurrentLruCache<>(16, this::opening);
+    private final List<String> notes;
+    private final Consumer<String> log;
+    private final ConcurrentLruCache<Asked, Opening> openings = new ConcurrentLruCache<>(16, this::opening);
     private volatile @Nullable Tools tools;
 
-    RequestEncoder(Protocol protocol, Target target, String issuer, @Nullable JsonNode extraBody) {
+    /** @param notes adjustments that every request has */
+    RequestEncoder(
+            Protocol protocol,
+            Target target,
+            String issuer,
+            @Nullable JsonNode extraBody,
+            List<String> notes,
+            Consumer<String> log) {
         this.target = target;
         this.writer = protocol.writer(target);
         this.historyField = protocol.historyField();
         this.issuer = issuer;
         this.extraBody = extraBody;
+        this.notes = notes;
+        this.log = log;
     }
 
     Body encode(ModelRequest request) {
         History history = request.memo().of(this, () -> new History(writer, issuer));
         // A run's calls come one at a time, but nothing stops a caller from subscribing to one request twice.
         synchronized (history) {
-            byte[] declared = tools(request.tools());
             Opening usual = openingOf(request, false);
-            List<byte[]> messages = history.encode(request.messages(), checksum(usual.boundSettings, declared));
+            byte[] declared = usual.offersTools ? tools(request.tools()) : NOTHING;
+            List<byte[]> messages = history.encode(request.messages(), checksum(usual, declared));
             Opening opening = history.unsignedTurn() ? openingOf(request, true) : usual;
-            List<byte[]> pieces = new ArrayList<>(messages.size() + 5);
+            List<byte[]> pieces = new ArrayList<>(messages.size() + 7);
             pieces.add(opening.bytes);
             if (opening.hasItem && !messages.isEmpty()) {
                 pieces.add(History.COMMA);
             }
             pieces.addAll(messages);
-            Collections.addAll(pieces, CLOSE_ARRAY, declared, CLOSE_OBJECT);
-            return new Body(pieces, opening.outputLimit, history.nextReasoning(), List.of());
+            if (declared.length > 0 || opening.extraTools.length > 0) {
+                boolean both = declared.length > 0 && opening.extraTools.length > 0;
+                Collections.addAll(pieces, OPEN_TOOLS, declared, both ? History.COMMA : NOTHING, opening.extraTools);
+            }
+            pieces.add(CLOSE);
+            return new Body(pieces, opening.outputLimit, history.nextReasoning(), opening.adjustments);
         }
     }
 
     private Opening openingOf(ModelRequest request, boolean unsignedTurn) {
-        return openings.get(new RequestSettings(
+        RequestSettings settings = new RequestSettings(
                 request.instructions(),
                 request.tools().isEmpty() ? null : request.toolChoice(),
                 request.options(),
                 request.outputSchema(),
                 request.streamed(),
-                unsignedTurn));
+                unsignedTurn);
+        return openings.get(new Asked(settings, request.tools().size()));
     }
 
-    private static @Nullable Long checksum(@Nullable String boundSettings, byte[] declared) {
-        if (boundSettings == null) {
+    private static @Nullable Long checksum(Opening opening, byte[] declared) {
+        if (opening.boundSettings == null) {
             return null;
         }
         CRC32C checksum = new CRC32C();
-        checksum.update(boundSettings.getBytes(UTF_8));
+        checksum.update(opening.boundSettings.getBytes(UTF_8));
         checksum.update(declared);
+        checksum.update(opening.extraTools);
         return checksum.getValue();
     }
 
-    private Opening opening(RequestSettings asked) {
-        // A fallback model inherits what was chosen for another.
-        RequestSettings settings = target.cannotReason() ? asked.withoutReasoning() : asked;
-        ObjectNode body = writer.settings(target.refusesForcedCalls() ? settings.withoutForcedCall() : settings);
-        if (extraBody != null) {
-            Json.merge(body, extraBody);
-            body.remove("tools");
+    private Opening opening(Asked asked) {
+        Adjuster.Adjusted adjusted = Adjuster.adjust(target, writer, asked.settings, asked.toolCount);
+        List<String> adjustments =
+                Stream.concat(notes.stream(), adjusted.notes().stream()).toList();
+        adjustments.forEach(log);
+        ObjectNode body = writer.settings(adjusted.settings());
+        ArrayNode extraTools = Json.array();
+        String own = asked.settings.options().extraBody();
+        for (JsonNode extra : new JsonNode[] {extraBody, own == null ? null : Json.tree(own)}) {
+            if (extra != null) {
+                // Merging shares nodes, and the next merge may change them.
+                Json.merge(body, extra.deepCopy());
+                extra.path("tools").forEach(extraTools::add);
+                body.remove("tools");
+            }
         }
         // The history goes last, so that cutting off "]}" leaves its array open.
         JsonNode leading = body.remove(historyField);
         String text =
                 body.set(historyField, leading == null ? Json.array() : leading).toString();
+        return new Opening(
+                text.substring(0, text.length() - 2).getBytes(UTF_8),
+                !body.path(historyField).isEmpty(),
+                adjusted.settings().toolChoice() != null,
+                items(extraTools),
+                outputLimit(body),
+                writer.boundSettings(body),
+                adjustments);
+    }
+
+    private static long outputLimit(ObjectNode body) {
         // Some servers take a negative limit for none.
-        long outputLimit = OUTPUT_LIMITS.stream()
+        return OUTPUT_LIMITS.stream()
                 .mapToLong(field -> body.at(field).asLong(0))
                 .filter(limit -> limit > 0)
                 .findFirst()
                 .orElse(Long.MAX_VALUE);
-        return new Opening(text.substring(0, text.length() - 2), outputLimit, writer.boundSettings(body));
     }
 
     @SuppressWarnings("ReferenceEquality") // An agent passes the same list on every call.
     private byte[] tools(List<ToolSpec> specs) {
         Tools known = tools;
         if (known == null || known.source != specs) {
-            ArrayNode declarations = specs.isEmpty() ? Json.array() : writer.tools(specs);
-            if (extraBody != null) {
-                extraBody.path("tools").forEach(declarations::add);
-            }
-            known = new Tools(specs, declarations);
+            known = new Tools(specs, items(writer.tools(specs)));
             tools = known;
         }
-        return known.bytes;
+        return known.items;
+    }
+
+    private static byte[] items(ArrayNode array) {
+        String text = array.toString();
+        return text.substring(1, text.length() - 1).getBytes(UTF_8);
     }
 }

@@ -2,8 +2,10 @@ package dev.chai.provider;
 
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ToolChoice;
+import java.util.List;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
 
 /**
  * A request apart from its tools and messages. Equal settings are encoded once.
@@ -19,20 +21,9 @@ public record RequestSettings(
         boolean streamed,
         boolean unsignedTurn) {
 
-    RequestSettings withoutReasoning() {
-        ModelOptions plain = new ModelOptions(options.temperature(), options.maxOutputTokens(), null);
-        return new RequestSettings(instructions, toolChoice, plain, outputSchema, streamed, unsignedTurn);
-    }
-
-    /** These settings with a forced call asked for in the instructions instead. */
-    RequestSettings withoutForcedCall() {
-        if (toolChoice == null || toolChoice.mode() != ToolChoice.Mode.REQUIRED) {
-            return this;
-        }
-        String demand = "Before you answer, you must call "
-                + (toolChoice.tool() == null ? "at least one tool." : "the tool " + toolChoice.tool() + ".");
-        String both = instructions == null ? demand : instructions + "\n\n" + demand;
-        return new RequestSettings(both, ToolChoice.AUTO, options, outputSchema, streamed, unsignedTurn);
+    /** The stop sequences, which may be none. */
+    public List<String> stop() {
+        return Objects.requireNonNullElse(options.stop(), List.of());
     }
 
     /** The reasoning effort in tokens, for models that take a budget. */
@@ -43,8 +34,22 @@ public record RequestSettings(
             case LOW -> 2048;
             case MEDIUM -> 8192;
             case HIGH -> 16_384;
+            case XHIGH -> 24_576;
             case MAX -> 32_768;
         };
+    }
+
+    /** Adds the temperature, top-p and stop sequences that are set, the last two under these names. */
+    public void putSampling(ObjectNode body, String topP, String stop) {
+        if (options.temperature() != null) {
+            body.put("temperature", options.temperature());
+        }
+        if (options.topP() != null) {
+            body.put(topP, options.topP());
+        }
+        if (!stop().isEmpty()) {
+            stop().forEach(body.putArray(stop)::add);
+        }
     }
 
     /** The system prompt, or null for none. It asks for the output schema unless the request has that elsewhere. */

@@ -14,6 +14,9 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public interface RequestWriter {
 
+    /** Changes what the protocol or its server refuses. The model's own rules are applied apart from this. */
+    default void adjust(Adjuster request) {}
+
     /** The request without tools and messages. Items in its history field come before the messages. */
     ObjectNode settings(RequestSettings settings);
 
@@ -22,6 +25,11 @@ public interface RequestWriter {
 
     /** Whether a call may keep this id. Nine letters and digits must always be accepted. */
     boolean acceptsCallId(String id);
+
+    /** Whether a call may keep an id that this provider gave it. */
+    default boolean acceptsOwnCallId(String id) {
+        return acceptsCallId(id);
+    }
 
     /**
      * If the model accepts its reasoning only after the very tools and messages that it followed, the part of

@@ -57,7 +57,9 @@ public record SchemaDialect(
 
     /** A tool's name and description, with its schema under {@code schemaField}. The dialect must not be closed. */
     public ObjectNode declaration(ToolSpec tool, String schemaField) {
-        ObjectNode schema = Objects.requireNonNull(translate(tool.inputSchema()));
+        ObjectNode root = parse(tool.inputSchema());
+        RootSchema.flatten(root);
+        ObjectNode schema = Objects.requireNonNull(translate(root));
         schema.put("type", "object").withObjectProperty("properties");
         return Json.object()
                 .put("name", tool.name())
@@ -67,9 +69,17 @@ public record SchemaDialect(
 
     /** The schema in this dialect, or null if the rules cannot express it. */
     public @Nullable ObjectNode translate(String schema) {
+        return translate(parse(schema));
+    }
+
+    private static ObjectNode parse(String schema) {
         if (!(Json.treeOrMissing(schema) instanceof ObjectNode root)) {
             throw new ModelException(FailureReason.INVALID_REQUEST, "A schema is not a JSON object: " + schema);
         }
+        return root;
+    }
+
+    private @Nullable ObjectNode translate(ObjectNode root) {
         root.remove(List.of("$schema", "$id"));
         if (keywords != null) {
             SchemaReferences.normalize(root);

@@ -108,7 +108,14 @@ public final class ModelChain {
         }
 
         private Flux<ModelEvent> callCurrent(ModelRequest request, int fallbacksLeft) {
-            Flux<ModelEvent> events = guarded(links.get(current), current == 0 ? request : forFallback(request));
+            Flux<ModelEvent> events = guarded(
+                    links.get(current),
+                    current == 0
+                            ? request
+                            : forFallback(
+                                    request,
+                                    links.get(0).model(),
+                                    links.get(current).model()));
             if (fallbacksLeft == 0) {
                 return events;
             }
@@ -149,10 +156,12 @@ public final class ModelChain {
         }
     }
 
-    /** A temperature that suits one model is refused by another. */
-    private static ModelRequest forFallback(ModelRequest request) {
-        ModelOptions options = request.options();
-        return request.withOptions(new ModelOptions(null, options.maxOutputTokens(), options.reasoning()));
+    /** Sampling is tuned to one model, and an extra body is written for one provider. */
+    private static ModelRequest forFallback(ModelRequest request, ChatModel first, ChatModel fallback) {
+        ModelOptions options = request.options().withTemperature(null).withTopP(null);
+        String provider = first.name().substring(0, first.name().indexOf(':') + 1);
+        boolean sameProvider = !provider.isEmpty() && fallback.name().startsWith(provider);
+        return request.withOptions(sameProvider ? options : options.withExtraBody(null));
     }
 
     private static ModelException classified(Throwable error) {

@@ -39,8 +39,12 @@ abstract class ProviderFixture {
     }
 
     HttpProvider provider(Protocol protocol, Consumer<HttpProvider.Builder> settings) {
+        return provider("p", protocol, settings);
+    }
+
+    HttpProvider provider(String name, Protocol protocol, Consumer<HttpProvider.Builder> settings) {
         HttpProvider.Builder builder =
-                HttpProvider.builder("p", protocol).baseUrl(fake.baseUrl()).apiKey(KEY);
+                HttpProvider.builder(name, protocol).baseUrl(fake.baseUrl()).apiKey(KEY);
         settings.accept(builder);
         HttpProvider provider = builder.build();
         providers.add(provider);

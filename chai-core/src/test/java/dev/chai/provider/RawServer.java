@@ -18,7 +18,7 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
 /** A loopback server that leaves every byte of its responses to the test. */
-final class RawServer implements AutoCloseable {
+public final class RawServer implements AutoCloseable {
 
     interface Responder {
         void respond(Socket client) throws Exception;
@@ -27,14 +27,14 @@ final class RawServer implements AutoCloseable {
     private static final Pattern LENGTH = Pattern.compile("(?i)content-length: (\\d+)");
 
     /** The request line and headers of each request. */
-    final List<String> heads = new CopyOnWriteArrayList<>();
+    public final List<String> heads = new CopyOnWriteArrayList<>();
 
     final List<Socket> connections = new CopyOnWriteArrayList<>();
     private final ExecutorService threads = Executors.newCachedThreadPool();
     private final ServerSocket server;
     private volatile Responder responder = Socket::close;
 
-    RawServer() {
+    public RawServer() {
         try {
             server = new ServerSocket(0, 50, InetAddress.getLoopbackAddress());
         } catch (IOException e) {
@@ -49,7 +49,7 @@ final class RawServer implements AutoCloseable {
         });
     }
 
-    String authority() {
+    public String authority() {
         return "127.0.0.1:" + server.getLocalPort();
     }
 
@@ -58,7 +58,7 @@ final class RawServer implements AutoCloseable {
     }
 
     /** Acts as a proxy whose tunnels all lead to this loopback port, whatever host they name. */
-    void tunnelTo(int port) {
+    public void tunnelTo(int port) {
         respond(client -> {
             try (Socket target = new Socket(InetAddress.getLoopbackAddress(), port)) {
                 write(client, "HTTP/1.1 200 Connection established\r\n\r\n");

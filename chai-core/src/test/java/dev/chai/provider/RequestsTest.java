@@ -9,6 +9,7 @@ import com.networknt.schema.SpecificationVersion;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Memo;
 import dev.chai.model.Message;
+import dev.chai.model.ModelInfo;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ModelRequest;
 import dev.chai.model.Part;
@@ -87,7 +88,7 @@ class RequestsTest extends ProviderFixture {
             value = {
                 "openai-chat|llama3|HIGH|/max_tokens|4000",
                 "openai-chat|gpt-5|HIGH|/max_completion_tokens|4000",
-                "openai-chat|gpt-5|MAX|/reasoning_effort|'xhigh'",
+                "openai-chat|m|MAX|/reasoning_effort|'xhigh'",
                 "openai-responses|gpt-5|LOW|/reasoning|{'effort':'low','summary':'auto'}",
                 "openai-responses|gpt-5||/include|['reasoning.encrypted_content']",
                 "openai-responses|gpt-4.1||/include|",
@@ -103,7 +104,7 @@ class RequestsTest extends ProviderFixture {
                 "anthropic|claude-sonnet-5|MAX|/output_config|{'effort':'max'}",
                 "anthropic|claude-opus-4-6|LOW|/thinking/type|'adaptive'",
                 "anthropic|claude-sonnet-5|LOW|/temperature|",
-                "anthropic|claude-sonnet-5|NONE|/temperature|0.5",
+                "anthropic|claude-sonnet-4-6|NONE|/temperature|0.5",
                 "anthropic|claude-haiku-4-5|HIGH|/thinking|{'type':'enabled','budget_tokens':3000}",
                 "gemini|gemini-2.5-flash|NONE|/generationConfig/thinkingConfig|{'thinkingBudget':0}",
                 "gemini|gemini-3.1-pro|MINIMAL|/generationConfig/thinkingConfig|{'includeThoughts':true,'thinkingLevel':'LOW'}"
@@ -122,8 +123,9 @@ class RequestsTest extends ProviderFixture {
                 sent(provider(new OpenAiChat("max_completion_tokens"), b -> {}).model("m"), limited)
                         .path("max_completion_tokens"),
                 "50");
-        RequestWriter azure =
-                new OpenAiChat().writer(new Target(URI.create("https://a.openai.azure.com/v1"), "prod", null));
+        RequestWriter azure = new OpenAiChat()
+                .writer(new Target(
+                        URI.create("https://a.openai.azure.com/v1"), "azure", "prod", ModelInfo.UNKNOWN, null));
         assertJson(
                 azure.settings(new RequestSettings(null, null, limited.options(), null, false, false)),
                 "{'model':'prod','max_completion_tokens':50}");
@@ -192,7 +194,7 @@ class RequestsTest extends ProviderFixture {
     @ParameterizedTest
     @CsvSource({"openai-chat,/response_format/json_schema", "openai-responses,/text/format"})
     void openAiSchemasAreStrictWhereTheyCanBe(String protocol, String pointer) {
-        ChatModel model = model(protocol);
+        ChatModel model = model(protocol, "gpt-5");
 
         assertJson(
                 sent(model, typed(TICKET)).at(pointer + "/schema"),
@@ -207,9 +209,33 @@ class RequestsTest extends ProviderFixture {
         assertJson(loose.path("schema"), MAP);
     }
 
+    @ParameterizedTest
+    @CsvSource({"openai-chat,response_format", "openai-responses,text", "anthropic,output_config"})
+    void anUnknownServersSchemaModeIsNotReliedOn(String protocol, String field) {
+        ModelRequest noTools = new ModelRequest(
+                null,
+                List.of(Message.user("Hi")),
+                List.of(),
+                ToolChoice.AUTO,
+                ModelOptions.UNSET,
+                TICKET,
+                ModelRequest.Delivery.PLAIN,
+                new Memo());
+        ChatModel trusted = provider(Calls.protocol(protocol), builder -> builder.nativeSchema(true))
+                .model("m");
+
+        assertThat(sent(model(protocol), noTools).has(field)).isTrue();
+        assertThat(sent(model(protocol), typed(TICKET)).has(field)).isFalse();
+        assertThat(sent(trusted, typed(TICKET)).has(field)).isTrue();
+
+        assertThat(fake.requests())
+                .map(request -> request.instructions().endsWith(TICKET))
+                .containsExactly(true, true, false);
+    }
+
     @Test
     void anthropicGetsInTheInstructionsWhatItsSchemaModeCannotTake() {
-        ChatModel model = model("anthropic");
+        ChatModel model = model("anthropic", "claude-sonnet-5");
         JsonNode body = sent(model, typed(TICKET));
         assertJson(body.at("/output_config/format/schema/required"), "['owner']");
         assertJson(body.at("/output_config/format/schema/$defs/Person/additionalProperties"), "false");
@@ -299,7 +325,7 @@ class RequestsTest extends ProviderFixture {
                             history,
                             Calls.TOOLS,
                             choices.get(round % 4),
-                            new ModelOptions(1.0, 5, reasoning),
+                            new ModelOptions(1.0, 5000, reasoning, 0.5, List.of("END"), 7, null),
                             round % 2 == 0 ? TICKET : MAP,
                             round < 3 ? ModelRequest.Delivery.PLAIN : ModelRequest.Delivery.LIVE,
                             new Memo()));

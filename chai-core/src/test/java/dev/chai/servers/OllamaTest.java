@@ -101,7 +101,7 @@ class OllamaTest extends ServerContract {
 
     @Override
     List<Api> returningReasoning() {
-        return List.of(Api.RESPONSES);
+        return List.of(Api.CHAT, Api.RESPONSES);
     }
 
     @Override

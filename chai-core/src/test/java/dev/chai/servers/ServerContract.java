@@ -251,6 +251,22 @@ abstract class ServerContract {
     }
 
     @EveryWay
+    void givesTypedOutputWithAndWithoutToolsByDefault(Api api, View view) throws Exception {
+        Orders orders = new Orders("weighed");
+        Agent.Builder alone = agent(provider(api), MODEL).maxOutputAttempts(1);
+        Agent.Builder withTools =
+                agent(provider(api), MODEL).maxOutputAttempts(1).tools(orders);
+
+        assertThat(run(view, alone, RunRequest.of("Describe the parcel"), Parcel.class)
+                        .output())
+                .isEqualTo(PARCEL);
+        assertThat(run(view, withTools, RunRequest.of("Describe order 42"), Parcel.class)
+                        .output())
+                .isEqualTo(PARCEL);
+        assertThat(orders.lookedUp).containsExactly("42");
+    }
+
+    @EveryWay
     void givesTypedOutputInSchemaModeOnlyWhereTheServerHasOne(Api api, View view) throws Exception {
         Agent.Builder agent = agent(provider(api).nativeSchema(true), MODEL).maxOutputAttempts(1);
         RunRequest request = RunRequest.of("Describe the parcel");

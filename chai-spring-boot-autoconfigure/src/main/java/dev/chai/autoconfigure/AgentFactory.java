@@ -145,7 +145,16 @@ final class AgentFactory {
     }
 
     private static ModelOptions options(AgentProperties.Options own) {
-        return new ModelOptions(own.temperature(), own.maxOutputTokens(), own.reasoning());
+        String extraBody = Settings.text(own.extraBody());
+        ifSet(extraBody, body -> Settings.resolved("extra-body", body));
+        return new ModelOptions(
+                own.temperature(),
+                own.maxOutputTokens(),
+                own.reasoning(),
+                own.topP(),
+                own.stop(),
+                own.seed(),
+                extraBody);
     }
 
     private static RetrySettings retry(Level level, RetrySettings inherited) {
@@ -176,9 +185,17 @@ final class AgentFactory {
         }
         try {
             // Boot's loader takes a bare path for a file in every type of application.
-            return ApplicationResourceLoader.get(context, true)
+            String instructions = ApplicationResourceLoader.get(context, true)
                     .getResource(file)
-                    .getContentAsString(StandardCharsets.UTF_8);
+                    .getContentAsString(StandardCharsets.UTF_8)
+                    .replaceFirst("^\uFEFF", ""); // Some editors begin even an empty file with a byte order mark.
+
+            if (instructions.isBlank()) {
+                throw new ChaiConfigurationException(
+                        level.prefix() + ".instructions-file names " + file + ", which is empty.",
+                        "Write the instructions in it, or remove the property.");
+            }
+            return instructions;
         } catch (IOException e) {
             throw new ChaiConfigurationException(
                     level.prefix() + ".instructions-file cannot be read: " + e.getMessage() + ".",

@@ -101,9 +101,17 @@ record AgentProperties(
      * @param temperature Sampling temperature.
      * @param maxOutputTokens Most tokens in one reply, reasoning included.
      * @param reasoning How hard the model thinks.
+     * @param topP Share of likely tokens to sample from, above 0 and at most 1.
+     * @param stop Texts at which the model ends its reply.
+     * @param seed Makes sampling more repeatable.
+     * @param extraBody JSON object, as a string, to merge into each request after the provider's own.
      */
     record Options(
             @Nullable Double temperature,
             @Nullable Integer maxOutputTokens,
-            @Nullable Reasoning reasoning) {}
+            @Nullable Reasoning reasoning,
+            @Nullable Double topP,
+            @Nullable List<String> stop,
+            @Nullable Integer seed,
+            @Nullable String extraBody) {}
 }

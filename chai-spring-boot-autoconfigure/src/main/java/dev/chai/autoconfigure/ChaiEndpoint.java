@@ -143,12 +143,20 @@ public final class ChaiEndpoint {
         json.put(
                 "options",
                 object(
-                        "temperature", options.temperature(),
-                        "maxOutputTokens", options.maxOutputTokens(),
+                        "temperature",
+                        options.temperature(),
+                        "topP",
+                        options.topP(),
+                        "stop",
+                        options.stop(),
+                        "seed",
+                        options.seed(),
+                        "maxOutputTokens",
+                        options.maxOutputTokens(),
                         "reasoning",
-                                options.reasoning() == null
-                                        ? null
-                                        : options.reasoning().name().toLowerCase(Locale.ROOT)));
+                        options.reasoning() == null
+                                ? null
+                                : options.reasoning().name().toLowerCase(Locale.ROOT)));
         return json;
     }
 

@@ -77,12 +77,12 @@ public final class ChaiObservationAutoConfiguration {
                             provider,
                             pool -> pool.poolStats().inFlight())
                     .description("Model calls that hold a connection or wait for one")
-                    .tag(tag, provider.name())
+                    .tag(tag, AgentObservationConvention.providerName(provider.name()))
                     .register(registry);
             FunctionCounter.builder("chai.pool.refused", provider, pool ->
                             (double) pool.poolStats().refused())
                     .description("Model calls refused because the pool and its queue were full")
-                    .tag(tag, provider.name())
+                    .tag(tag, AgentObservationConvention.providerName(provider.name()))
                     .register(registry);
         }
     }

@@ -18,6 +18,7 @@ import org.springframework.util.unit.DataSize;
  * @param agent The one agent or, beside chai.agents, the defaults of each.
  * @param agents Agents by bean name. Each has only the tools that it lists.
  * @param providers Model providers by name. openai, anthropic and google are built in.
+ * @param models Additions to the model catalogue, by model or provider:model. Put a name with a dot in brackets.
  * @param store Where conversations and paused runs are kept.
  * @param mcp Servers of the Model Context Protocol.
  * @param tools The threads on which tools run.
@@ -29,6 +30,7 @@ record ChaiProperties(
         @DefaultValue @NestedConfigurationProperty AgentProperties agent,
         @DefaultValue Map<String, AgentProperties> agents,
         @DefaultValue Map<String, ProviderProperties> providers,
+        @DefaultValue Map<String, ModelProperties> models,
         @DefaultValue @NestedConfigurationProperty StoreProperties store,
         @DefaultValue Mcp mcp,
         @DefaultValue Tools tools,

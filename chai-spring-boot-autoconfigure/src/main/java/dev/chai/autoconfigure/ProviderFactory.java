@@ -4,6 +4,7 @@ import static dev.chai.autoconfigure.Settings.ifSet;
 import static dev.chai.autoconfigure.Settings.resolved;
 
 import dev.chai.autoconfigure.ProviderProperties.Protocol;
+import dev.chai.model.ModelCatalogue;
 import dev.chai.provider.HttpProvider;
 import dev.chai.provider.anthropic.AnthropicMessages;
 import dev.chai.provider.google.Gemini;
@@ -36,10 +37,12 @@ final class ProviderFactory implements SmartInitializingSingleton {
     private static final BuiltIn CUSTOM = new BuiltIn(List.of(Protocol.OPENAI_CHAT), List.of());
 
     private final ChaiProperties properties;
+    private final ModelCatalogue catalogue;
     private final ApplicationContext context;
 
     ProviderFactory(ChaiProperties properties, ApplicationContext context) {
         this.properties = properties;
+        this.catalogue = ModelProperties.catalogue(properties.models());
         this.context = context;
     }
 
@@ -111,6 +114,7 @@ final class ProviderFactory implements SmartInitializingSingleton {
                 .apiKey(key)
                 .headers(own.headers())
                 .extraBody(own.extraBody())
+                .catalogue(catalogue)
                 .nativeSchema(own.nativeSchema());
         ifSet(own.credentialBean(), bean -> builder.credential(credential(bean)));
         ifSet(own.proxy(), proxy -> builder.proxy(resolved("proxy", proxy)));

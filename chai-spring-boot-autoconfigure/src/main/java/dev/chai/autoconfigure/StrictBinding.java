@@ -1,5 +1,6 @@
 package dev.chai.autoconfigure;
 
+import java.math.BigDecimal;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.Collection;
@@ -32,6 +33,8 @@ final class StrictBinding extends AbstractBindHandler {
 
     private static final ConfigurationPropertyName ROOT = ConfigurationPropertyName.of("chai");
     private static final ConfigurationPropertyName AGENTS = ROOT.append("agents");
+
+    private static final ConfigurationPropertyName MODELS = ROOT.append("models");
 
     /** Passes files and arguments, but not variables: Kubernetes may set CHAI_PORT. */
     private static final UnboundElementsSourceFilter TYPED = new UnboundElementsSourceFilter();
@@ -129,9 +132,11 @@ final class StrictBinding extends AbstractBindHandler {
                 .toList();
         throw new ChaiConfigurationException(
                 key + " is not a property of Chai" + origin(source.getConfigurationProperty(key)) + ".",
-                siblings.isEmpty()
-                        ? "Give " + parent + " one value; put JSON in quotes."
-                        : "Under " + parent + " there are: " + String.join(", ", siblings) + ".");
+                MODELS.isAncestorOf(key) && key.getNumberOfElements() > 4 && parent.getNumberOfElements() < 4
+                        ? "Put a model's name that has a dot in brackets, as in \"[gpt-5.6]\"."
+                        : siblings.isEmpty()
+                                ? "Give " + parent + " one value; put JSON in quotes."
+                                : "Under " + parent + " there are: " + String.join(", ", siblings) + ".");
     }
 
     /** Boot drops an entry whose values are all empty, which could leave the one agent with every tool in its place. */
@@ -196,6 +201,6 @@ final class StrictBinding extends AbstractBindHandler {
         } else if (type == Boolean.class || type == boolean.class) {
             return "true or false";
         }
-        return type == Double.class ? "a number" : "a whole number";
+        return type == Double.class || type == BigDecimal.class ? "a number" : "a whole number";
     }
 }

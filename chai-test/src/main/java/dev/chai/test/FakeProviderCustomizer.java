@@ -70,6 +70,7 @@ record FakeProviderCustomizer(Set<String> keep) implements ContextCustomizer {
                         case "baseurl" -> baseUrl;
                         case "apikey" -> ModelRedirector.KEY;
                         case "sslbundle" -> "";
+                        case "proxy" -> "none";
                         case "headers" -> Map.of();
                         default -> result;
                     };

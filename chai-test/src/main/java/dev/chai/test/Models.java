@@ -61,7 +61,10 @@ final class Models {
                     named("(ministral|codestral|voxtral)-.*|mistral-.*-2[345]\\d\\d")
                             .and(MISTRAL),
                     ""),
-            words(named("mistral-(small|medium)-.*|magistral-medium-latest").and(MISTRAL), "none high"),
+            words(
+                    named("mistral-(small|medium)-.*|magistral-medium-latest|zai-glm-5-2")
+                            .and(MISTRAL),
+                    "none high"),
             words(named("mistral-large-.*").and(MISTRAL), "low medium high"),
             words(named("(mistral-\\d|zai-glm)-.*").and(MISTRAL), "low high max"),
             words(named("deepseek-.*").and(MISTRAL), "none low high max")));

@@ -1,16 +1,20 @@
 package dev.chai.provider.anthropic;
 
 import dev.chai.model.Message;
+import dev.chai.model.ModelInfo.Rule;
 import dev.chai.model.ModelOptions;
+import dev.chai.model.ModelOptions.Reasoning;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
+import dev.chai.provider.Adjuster;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonWriter;
 import dev.chai.provider.RequestSettings;
 import dev.chai.provider.RequestWriter;
 import dev.chai.provider.SchemaDialect;
 import dev.chai.provider.Target;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Objects;
@@ -25,19 +29,14 @@ import tools.jackson.databind.node.ObjectNode;
 /** Writes Messages requests. Reasoning's opaque state is a signature, or a whole block as a JSON object. */
 final class MessagesWriter implements RequestWriter {
 
-    private static final int DEFAULT_MAX_TOKENS = 16_000;
+    private static final int ANSWER_TOKENS = 16_000;
     private static final int MIN_BUDGET = 1024;
 
     // Anthropic refuses to compile a schema with more than these.
     private static final int MAX_OPTIONAL_PROPERTIES = 24;
     private static final int MAX_UNIONS = 16;
 
-    // These name the older models, so that one not yet known gets the current behaviour.
-    private static final String WITHOUT_SCHEMA_MODE = "claude-3|claude-(sonnet|opus)-4($|-0|[-@]2025)";
-    private static final String WITHOUT_ADAPTIVE_THINKING = WITHOUT_SCHEMA_MODE + "|claude-\\w+-4[-.][15]";
-
-    private static final String WITHOUT_BOUND_THINKING =
-            "claude-(3|(\\w+-4)|\\w+-5(?![-.][1-9](\\D|$))|mythos-preview)";
+    private static final Set<Reasoning> EFFORTS = EnumSet.complementOf(EnumSet.of(Reasoning.MINIMAL));
 
     private static final Pattern CALL_ID = Pattern.compile("[a-zA-Z0-9_-]+");
     private static final SchemaDialect OUTPUT = new SchemaDialect(
@@ -52,9 +51,43 @@ final class MessagesWriter implements RequestWriter {
     }
 
     @Override
-    public ObjectNode settings(RequestSettings settings) {
+    public void adjust(Adjuster request) {
+        if (!target.has(Rule.THINKING_BUDGET)) {
+            request.limitEffort(EFFORTS, "the protocol lacks it");
+        } else if (request.reasons()) {
+            RequestSettings settings = request.settings();
+            if (settings.toolChoice() != null && settings.toolChoice().mode() == ToolChoice.Mode.REQUIRED) {
+                request.setEffort(null, "the model refuses it beside a forced tool call");
+            } else if (settings.unsignedTurn()) {
+                request.setEffort(null, "the model refuses it in a turn that began without thinking");
+            } else if (maxTokens(settings) <= MIN_BUDGET) {
+                request.setEffort(null, "max-output-tokens leaves no room for it");
+            }
+        }
+        if (request.reasons()) {
+            request.leaveOutSampling("the model refuses it while it reasons");
+        } else if (request.settings().options().temperature() != null && target.has(Rule.NO_SAMPLING_WHILE_REASONING)) {
+            request.leaveOutTopP("the model refuses it beside a temperature");
+        }
+        request.limitTemperature(1);
+        request.leaveOutStop(String::isBlank, "the protocol refuses one of white space alone");
+        request.leaveOutSeed("the protocol has none");
+    }
+
+    /** The protocol requires a limit, and thinking counts toward it. */
+    private int maxTokens(RequestSettings settings) {
         ModelOptions options = settings.options();
-        int maxTokens = Objects.requireNonNullElse(options.maxOutputTokens(), DEFAULT_MAX_TOKENS);
+        Integer most = target.info().maxOutputTokens();
+        if (options.maxOutputTokens() != null || most == null) {
+            return Objects.requireNonNullElse(options.maxOutputTokens(), ANSWER_TOKENS);
+        }
+        boolean adaptive = !target.has(Rule.THINKING_BUDGET) && target.info().reasonsAt(options.reasoning());
+        return adaptive ? most : Math.min(most, ANSWER_TOKENS + settings.reasoningBudget());
+    }
+
+    @Override
+    public ObjectNode settings(RequestSettings settings) {
+        int maxTokens = maxTokens(settings);
         ObjectNode body = Json.object().put("model", target.model()).put("max_tokens", maxTokens);
         if (settings.streamed()) {
             body.put("stream", true);
@@ -62,58 +95,41 @@ final class MessagesWriter implements RequestWriter {
         if (promptCaching) {
             body.putObject("cache_control").put("type", "ephemeral");
         }
-        boolean thinks = thinking(body, settings, maxTokens);
-        if (options.temperature() != null && !thinks) {
-            body.put("temperature", options.temperature());
-        }
+        thinking(body, settings, maxTokens);
+        settings.putSampling(body, "top_p", "stop_sequences");
         ToolChoice choice = settings.toolChoice();
         if (choice != null && choice.tool() != null) {
             body.putObject("tool_choice").put("type", "tool").put("name", choice.tool());
         } else if (choice != null && choice.mode() != ToolChoice.Mode.AUTO) {
             body.putObject("tool_choice").put("type", choice.mode() == ToolChoice.Mode.NONE ? "none" : "any");
         }
-        ObjectNode schema = outputSchema(settings.outputSchema());
+        ObjectNode schema = outputSchema(settings.outputSchema(), settings.toolChoice() != null);
         if (schema != null) {
             body.withObjectProperty("output_config")
                     .putObject("format")
                     .put("type", "json_schema")
                     .set("schema", schema);
         }
-        String system = settings.systemPrompt(schema != null);
+        String system = settings.systemPrompt(schema != null && target.trustsSchemaMode());
         return system == null ? body : body.put("system", system);
     }
 
-    /** Adds the thinking settings, and tells whether they turn it on. */
-    private boolean thinking(ObjectNode body, RequestSettings settings, int maxTokens) {
-        ModelOptions.Reasoning reasoning = settings.options().reasoning();
-        if (reasoning == null) {
-            return false;
-        }
-        if (reasoning == ModelOptions.Reasoning.NONE) {
+    private void thinking(ObjectNode body, RequestSettings settings, int maxTokens) {
+        Reasoning effort = settings.options().reasoning();
+        if (effort == Reasoning.NONE) {
             body.putObject("thinking").put("type", "disabled");
-            return false;
-        }
-        if (!target.modelMatches(WITHOUT_ADAPTIVE_THINKING)) {
+        } else if (effort != null && target.has(Rule.THINKING_BUDGET)) {
+            // The budget is part of the limit, so a quarter is left for the answer.
+            int budget = Math.max(MIN_BUDGET, Math.min(settings.reasoningBudget(), maxTokens / 4 * 3));
+            body.putObject("thinking").put("type", "enabled").put("budget_tokens", budget);
+        } else if (effort != null) {
             body.putObject("thinking").put("type", "adaptive").put("display", "summarized");
-            String effort = reasoning == ModelOptions.Reasoning.MINIMAL
-                    ? "low"
-                    : reasoning.name().toLowerCase(Locale.ROOT);
-            body.putObject("output_config").put("effort", effort);
-            return true;
+            body.putObject("output_config").put("effort", effort.name().toLowerCase(Locale.ROOT));
         }
-        // A budget is refused beside a forced call, and in a turn that did not begin with a thinking block.
-        boolean forced = settings.toolChoice() != null && settings.toolChoice().mode() == ToolChoice.Mode.REQUIRED;
-        if (forced || settings.unsignedTurn() || maxTokens <= MIN_BUDGET) {
-            return false;
-        }
-        // The budget is part of the limit, so a quarter is left for the answer.
-        int budget = Math.max(MIN_BUDGET, Math.min(settings.reasoningBudget(), maxTokens / 4 * 3));
-        body.putObject("thinking").put("type", "enabled").put("budget_tokens", budget);
-        return true;
     }
 
-    private @Nullable ObjectNode outputSchema(@Nullable String schema) {
-        if (schema == null || !target.usesSchemaMode(!target.modelMatches(WITHOUT_SCHEMA_MODE))) {
+    private @Nullable ObjectNode outputSchema(@Nullable String schema, boolean withTools) {
+        if (schema == null || !target.usesSchemaMode(!withTools || target.trustsSchemaMode(), withTools)) {
             return null;
         }
         ObjectNode translated = OUTPUT.translate(schema);
@@ -153,9 +169,7 @@ final class MessagesWriter implements RequestWriter {
 
     @Override
     public @Nullable String boundSettings(ObjectNode settings) {
-        return target.modelMatches("claude-") && !target.modelMatches(WITHOUT_BOUND_THINKING)
-                ? settings.path("system").toString()
-                : null;
+        return target.has(Rule.BOUND_THINKING) ? settings.path("system").toString() : null;
     }
 
     @Override

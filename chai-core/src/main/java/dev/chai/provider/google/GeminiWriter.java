@@ -1,10 +1,13 @@
 package dev.chai.provider.google;
 
 import dev.chai.model.Message;
+import dev.chai.model.ModelInfo.Rule;
 import dev.chai.model.ModelOptions;
+import dev.chai.model.ModelOptions.Reasoning;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
+import dev.chai.provider.Adjuster;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;
 import dev.chai.provider.JsonWriter;
@@ -12,6 +15,7 @@ import dev.chai.provider.RequestSettings;
 import dev.chai.provider.RequestWriter;
 import dev.chai.provider.SchemaDialect;
 import dev.chai.provider.Target;
+import java.util.EnumSet;
 import java.util.List;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
@@ -28,18 +32,26 @@ final class GeminiWriter implements RequestWriter {
     private static final String NO_SIGNATURE = "skip_thought_signature_validator";
 
     private static final int MAX_BUDGET = 24_576;
-    private static final int MIN_PRO_BUDGET = 128;
+    private static final int MAX_STOPS = 5;
+    private static final Set<Reasoning> USUAL_LEVELS = EnumSet.range(Reasoning.MINIMAL, Reasoning.HIGH);
     private static final SchemaDialect SCHEMAS = new SchemaDialect(
             Set.of("prefixItems", "minItems", "maxItems", "minimum", "maximum"),
             null,
             Set.of(SchemaDialect.Rule.OPTIONAL_CYCLES));
 
     private final Target target;
-    private final boolean beforeGemini3;
 
     GeminiWriter(Target target) {
         this.target = target;
-        this.beforeGemini3 = target.modelMatches("gemini-[12][.-]");
+    }
+
+    @Override
+    public void adjust(Adjuster request) {
+        if (target.info().efforts() == null) {
+            request.limitEffort(USUAL_LEVELS, "few models take it");
+        }
+        request.limitTemperature(2);
+        request.limitStop(MAX_STOPS, "the protocol takes no more");
     }
 
     @Override
@@ -47,8 +59,9 @@ final class GeminiWriter implements RequestWriter {
         ObjectNode body = Json.object();
         ObjectNode generation = Json.object();
         ModelOptions options = settings.options();
-        if (options.temperature() != null) {
-            generation.put("temperature", options.temperature());
+        settings.putSampling(generation, "topP", "stopSequences");
+        if (options.seed() != null) {
+            generation.put("seed", options.seed());
         }
         if (options.maxOutputTokens() != null) {
             generation.put("maxOutputTokens", options.maxOutputTokens());
@@ -64,9 +77,9 @@ final class GeminiWriter implements RequestWriter {
                 calling.putArray("allowedFunctionNames").add(choice.tool());
             }
         }
-        // Only Gemini 3 takes a schema beside tools, and not while a call is forced.
-        boolean available = choice == null || (!beforeGemini3 && choice.mode() != ToolChoice.Mode.REQUIRED);
-        String schema = target.usesSchemaMode(available) ? settings.outputSchema() : null;
+        // No model takes a schema while a call is forced.
+        boolean available = choice == null || choice.mode() != ToolChoice.Mode.REQUIRED;
+        String schema = target.usesSchemaMode(available, choice != null) ? settings.outputSchema() : null;
         if (schema != null) {
             generation.put("responseMimeType", "application/json").set("responseJsonSchema", SCHEMAS.translate(schema));
         }
@@ -77,22 +90,14 @@ final class GeminiWriter implements RequestWriter {
         return generation.isEmpty() ? body : body.set("generationConfig", generation);
     }
 
-    private void thinking(ObjectNode config, ModelOptions.Reasoning reasoning, int budget) {
-        // Pro models cannot stop thinking, and have no minimal level.
-        boolean pro = target.modelMatches("-pro");
-        if (reasoning != ModelOptions.Reasoning.NONE) {
+    private void thinking(ObjectNode config, Reasoning effort, int budget) {
+        if (effort != Reasoning.NONE) {
             config.put("includeThoughts", true);
         }
-        if (beforeGemini3) {
-            config.put("thinkingBudget", Math.max(pro ? MIN_PRO_BUDGET : 0, Math.min(budget, MAX_BUDGET)));
+        if (effort == Reasoning.NONE || target.has(Rule.THINKING_BUDGET)) {
+            config.put("thinkingBudget", Math.min(budget, MAX_BUDGET));
         } else {
-            config.put(
-                    "thinkingLevel",
-                    switch (reasoning) {
-                        case NONE, MINIMAL -> pro ? "LOW" : "MINIMAL";
-                        case LOW, MEDIUM, HIGH -> reasoning.name();
-                        case MAX -> "HIGH";
-                    });
+            config.put("thinkingLevel", effort.name());
         }
     }
 

@@ -3,10 +3,12 @@ package dev.chai.provider.openai;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Message;
 import dev.chai.model.ModelException;
+import dev.chai.model.ModelInfo.Rule;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
+import dev.chai.provider.Adjuster;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonWriter;
 import dev.chai.provider.RequestSettings;
@@ -23,29 +25,60 @@ import tools.jackson.databind.node.ObjectNode;
 /** Writes Chat Completions requests. It sends only what was set, since some servers refuse fields they do not know. */
 final class ChatWriter implements RequestWriter {
 
-    /** The opaque state of reasoning whose text goes back in this field. Any other is {@code reasoning_details}. */
+    /** The opaque state of reasoning is the field that its text goes back in, or else its {@code reasoning_details}. */
     static final String REASONING_CONTENT = "reasoning_content";
 
+    private static final int MAX_STOPS = 4;
+    private static final int MAX_DEEPSEEK_STOPS = 16;
+    private static final int MAX_TOOLS = 128;
     private static final Pattern MISTRAL_ID = Pattern.compile("[a-zA-Z0-9]{9}");
     private static final String UNSIGNED_CALL =
             "{\"google\":{\"thought_signature\":\"skip_thought_signature_validator\"}}";
 
     private final Target target;
     private final String outputLimitField;
-    private final boolean mistral;
-    private final boolean deepSeek;
-    private final boolean gemini;
+    private final boolean openAi;
+    private final boolean shortIds;
+    private final boolean echoesReasoning;
+    private final boolean signsCalls;
 
     ChatWriter(Target target, @Nullable String outputLimitField) {
         this.target = target;
-        this.mistral = target.hostedAt("mistral.ai") || target.modelMatches("(mis|mix|code|dev|minis|magis|pix)s?tral");
-        this.deepSeek = target.hostedAt("deepseek.com") || target.modelMatches("^deepseek-(chat|reasoner|v4)");
-        this.gemini = target.hostedAt("googleapis.com") && target.modelMatches("gemini");
-        boolean openAi = target.hostedAt("openai.com")
-                || (target.hostedAt("azure.com") && !mistral)
-                || target.modelMatches(OpenAi.REASONING_MODELS);
+        this.shortIds = target.soldBy("mistral") || target.has(Rule.SHORT_CALL_IDS);
+        this.echoesReasoning = target.soldBy("deepseek") || target.has(Rule.ECHOED_REASONING);
+        this.signsCalls = target.hostedAt("googleapis.com") && target.has(Rule.SIGNED_CALLS);
+        // The provider named openai is often pointed at other servers.
+        this.openAi = target.hostedAt("openai.com")
+                || (target.soldBy("azure") && !shortIds)
+                || target.has(Rule.NO_MAX_TOKENS);
         this.outputLimitField =
                 Objects.requireNonNullElse(outputLimitField, openAi ? "max_completion_tokens" : "max_tokens");
+    }
+
+    @Override
+    public void adjust(Adjuster request) {
+        OpenAi.adjust(target, request);
+        if (target.has(Rule.NO_CHAT_TOOLS_WHILE_REASONING) && request.toolCount() > 0 && request.reasons()) {
+            request.setEffort(
+                    ModelOptions.Reasoning.NONE,
+                    "Chat Completions refuses reasoning beside tools, which the protocol openai-responses takes");
+        }
+        if (target.has(Rule.NO_MAX_TOKENS) && !target.soldBy("openrouter")) {
+            request.limitEffort(OpenAi.USUAL_EFFORTS, "only the protocol openai-responses takes it");
+        }
+        if (target.soldBy("deepseek")) {
+            request.leaveOutSeed("the server has none");
+            request.limitStop(MAX_DEEPSEEK_STOPS, "the server takes no more");
+        } else if (openAi || target.soldBy("openai") || target.soldBy("groq")) {
+            request.limitStop(MAX_STOPS, "the server takes no more");
+        }
+        if (target.soldBy("mistral")
+                && Objects.equals(request.settings().options().temperature(), 0.0)) {
+            request.leaveOutTopP("the server refuses it at a temperature of 0");
+        }
+        if (request.toolCount() > MAX_TOOLS && (openAi || target.soldBy("openai"))) {
+            request.note("the request has more than " + MAX_TOOLS + " tools", "OpenAI's Chat Completions refuses that");
+        }
     }
 
     @Override
@@ -55,14 +88,15 @@ final class ChatWriter implements RequestWriter {
             body.put("stream", true).putObject("stream_options").put("include_usage", true);
         }
         ModelOptions options = settings.options();
-        if (options.temperature() != null) {
-            body.put("temperature", options.temperature());
+        settings.putSampling(body, "top_p", "stop");
+        if (options.seed() != null) {
+            body.put(target.soldBy("mistral") ? "random_seed" : "seed", options.seed());
         }
         if (options.maxOutputTokens() != null) {
             body.put(outputLimitField, options.maxOutputTokens());
         }
         if (options.reasoning() != null) {
-            body.put("reasoning_effort", OpenAi.effort(options.reasoning()));
+            reasoning(body, options.reasoning());
         }
         ToolChoice choice = settings.toolChoice();
         if (choice != null && choice.tool() != null) {
@@ -77,11 +111,21 @@ final class ChatWriter implements RequestWriter {
         if (format != null) {
             body.putObject("response_format").put("type", "json_schema").set("json_schema", format);
         }
-        String system = settings.systemPrompt(format != null);
+        String system = settings.systemPrompt(format != null && target.trustsSchemaMode());
         if (system != null) {
             body.putArray("messages").addObject().put("role", "system").put("content", system);
         }
         return body;
+    }
+
+    private void reasoning(ObjectNode body, ModelOptions.Reasoning effort) {
+        boolean off = effort == ModelOptions.Reasoning.NONE;
+        if (target.has(Rule.THINKING_SWITCH)) {
+            body.putObject("thinking").put("type", off ? "disabled" : "enabled");
+        }
+        if (!off || !target.has(Rule.THINKING_SWITCH)) {
+            body.put("reasoning_effort", OpenAi.lowerCase(effort));
+        }
     }
 
     @Override
@@ -95,7 +139,13 @@ final class ChatWriter implements RequestWriter {
 
     @Override
     public boolean acceptsCallId(String id) {
-        return mistral ? MISTRAL_ID.matcher(id).matches() : !id.isEmpty() && id.length() <= 40;
+        return shortIds ? MISTRAL_ID.matcher(id).matches() : !id.isEmpty() && id.length() <= 40;
+    }
+
+    @Override
+    public boolean acceptsOwnCallId(String id) {
+        // Another model of the same provider may have made the id.
+        return !(shortIds || openAi) || acceptsCallId(id);
     }
 
     @Override
@@ -106,7 +156,7 @@ final class ChatWriter implements RequestWriter {
     private void media(Part.Media media, JsonWriter out) {
         if (media.mediaType().startsWith("image/")) {
             OpenAi.url(out.object().field("type", "image_url").object("image_url"), "url", media);
-        } else if (media.data() != null || target.hostedAt("openrouter.ai")) {
+        } else if (media.data() != null || target.soldBy("openrouter")) {
             out.object().field("type", "file").object("file");
             OpenAi.url(out.field("filename", "document.pdf"), "file_data", media);
         } else {
@@ -119,12 +169,15 @@ final class ChatWriter implements RequestWriter {
 
     @Override
     public void assistant(Message message, JsonWriter out) {
-        String reasoning = deepSeek ? "" : null;
+        String reasoning = echoesReasoning ? "" : null;
         String details = null;
+        String plain = null;
         for (Part part : message.parts()) {
             if (part instanceof Part.Reasoning thought && thought.opaque() != null) {
                 if (thought.opaque().data().equals(REASONING_CONTENT)) {
                     reasoning = thought.text();
+                } else if (thought.opaque().data().equals(ChatReader.REASONING)) {
+                    plain = thought.text();
                 } else {
                     details = thought.opaque().data();
                 }
@@ -139,6 +192,8 @@ final class ChatWriter implements RequestWriter {
         }
         if (details != null) {
             out.raw("reasoning_details", details);
+        } else {
+            out.field(ChatReader.REASONING, plain);
         }
         List<Part.ToolCall> calls = message.toolCalls();
         if (!calls.isEmpty()) {
@@ -159,7 +214,7 @@ final class ChatWriter implements RequestWriter {
                 .end();
         if (call.opaque() != null) {
             out.raw("extra_content", call.opaque().data());
-        } else if (gemini && first) {
+        } else if (signsCalls && first) {
             out.raw("extra_content", UNSIGNED_CALL);
         }
         out.end();

@@ -1,9 +1,11 @@
 package dev.chai.provider.openai;
 
 import dev.chai.model.Message;
-import dev.chai.model.ModelOptions;
+import dev.chai.model.ModelInfo.Rule;
+import dev.chai.model.ModelOptions.Reasoning;
 import dev.chai.model.Part;
 import dev.chai.model.Usage;
+import dev.chai.provider.Adjuster;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;
 import dev.chai.provider.JsonWriter;
@@ -12,6 +14,7 @@ import dev.chai.provider.RequestSettings;
 import dev.chai.provider.SchemaDialect;
 import dev.chai.provider.Target;
 import java.net.URI;
+import java.util.EnumSet;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
@@ -24,8 +27,10 @@ final class OpenAi {
 
     static final String URL = "https://api.openai.com/v1";
 
-    /** The names of OpenAI's reasoning models, also behind a gateway's prefix. */
-    static final String REASONING_MODELS = "(^|/)(o\\d|gpt-[5-9]|codex)";
+    static final Set<Reasoning> USUAL_EFFORTS = EnumSet.range(Reasoning.NONE, Reasoning.XHIGH);
+    private static final Set<Reasoning> OLLAMA_EFFORTS =
+            EnumSet.complementOf(EnumSet.of(Reasoning.MINIMAL, Reasoning.XHIGH));
+    private static final Set<Reasoning> BUDGET_EFFORTS = EnumSet.range(Reasoning.NONE, Reasoning.HIGH);
 
     private static final SchemaDialect STRICT = new SchemaDialect(
             Set.of("minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minItems", "maxItems"),
@@ -63,11 +68,11 @@ final class OpenAi {
 
     /** The answer's format: strict where the schema allows it, or null if the schema goes in the instructions. */
     static @Nullable ObjectNode outputFormat(Target target, RequestSettings settings) {
-        // DeepSeek has no schema mode. Groq refuses one beside tools, and with one Ollama can call no tool.
-        boolean toolsForbidIt = target.hostedAt("groq.com") || target.baseUrl().getPort() == 11434;
-        boolean available = !target.hostedAt("deepseek.com") && !(toolsForbidIt && settings.toolChoice() != null);
+        // DeepSeek has no schema mode. Groq refuses one beside tools, and with one Ollama and llama.cpp call no tool.
+        boolean withTools = settings.toolChoice() != null;
+        boolean available = !target.soldBy("deepseek") && (!withTools || target.trustsSchemaMode());
         String schema = settings.outputSchema();
-        if (schema == null || !target.usesSchemaMode(available)) {
+        if (schema == null || !target.usesSchemaMode(available, withTools)) {
             return null;
         }
         ObjectNode strict = STRICT.translate(schema);
@@ -77,8 +82,16 @@ final class OpenAi {
                 .set("schema", strict != null ? strict : SchemaDialect.LENIENT.translate(schema));
     }
 
-    static String effort(ModelOptions.Reasoning reasoning) {
-        return reasoning == ModelOptions.Reasoning.MAX ? "xhigh" : lowerCase(reasoning);
+    /** Changes what both protocols refuse. */
+    static void adjust(Target target, Adjuster request) {
+        if (target.soldBy("ollama")) {
+            request.limitEffort(OLLAMA_EFFORTS, "Ollama refuses it");
+        } else if (target.info().efforts() == null) {
+            request.limitEffort(USUAL_EFFORTS, "few models take it");
+        } else if (target.has(Rule.THINKING_BUDGET)) {
+            request.limitEffort(BUDGET_EFFORTS, "the server has no budget for it");
+        }
+        request.limitTemperature(target.soldBy("mistral") ? 1.5 : 2);
     }
 
     static String lowerCase(Enum<?> value) {

@@ -1,5 +1,8 @@
 package dev.chai.provider.openai;
 
+import dev.chai.model.ModelInfo.Rule;
+import dev.chai.model.ModelOptions.Reasoning;
+import dev.chai.model.ModelRequest;
 import dev.chai.provider.Protocol;
 import dev.chai.provider.ReplyDraft;
 import dev.chai.provider.ReplyReader;
@@ -7,6 +10,7 @@ import dev.chai.provider.RequestWriter;
 import dev.chai.provider.Target;
 import java.net.URI;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -53,6 +57,26 @@ public record OpenAiChat(@Nullable String outputLimitField) implements Protocol 
     @Override
     public String historyField() {
         return "messages";
+    }
+
+    @Override
+    public Protocol forRequest(Target target, ModelRequest request) {
+        boolean toolsLimitReasoning = target.has(Rule.NO_CHAT_TOOLS_WHILE_REASONING)
+                && !request.tools().isEmpty();
+        // The older form of Azure's URL names a deployment, and has no Responses below it.
+        if (!(toolsLimitReasoning || target.has(Rule.NO_CHAT))
+                || target.baseUrl().getPath().contains("/deployments/")) {
+            return this;
+        }
+        Set<Reasoning> efforts = target.info().efforts();
+        boolean onlyWay = target.has(Rule.NO_CHAT) || (efforts != null && !efforts.contains(Reasoning.NONE));
+        // Another server may lack Responses, so there the model does without its reasoning where it can.
+        boolean hasResponses = target.soldBy("azure") || target.hostedAt("openai.com");
+        return onlyWay
+                        || (hasResponses
+                                && target.info().reasonsAt(request.options().reasoning()))
+                ? new OpenAiResponses()
+                : this;
     }
 
     @Override

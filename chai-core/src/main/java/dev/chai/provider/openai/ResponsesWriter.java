@@ -1,10 +1,12 @@
 package dev.chai.provider.openai;
 
 import dev.chai.model.Message;
+import dev.chai.model.ModelInfo.Rule;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
+import dev.chai.provider.Adjuster;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonWriter;
 import dev.chai.provider.RequestSettings;
@@ -14,6 +16,7 @@ import dev.chai.provider.Target;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
+import java.util.Set;
 import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 
@@ -30,7 +33,15 @@ final class ResponsesWriter implements RequestWriter {
 
     ResponsesWriter(Target target) {
         this.target = target;
-        this.neverReasons = target.cannotReason();
+        this.neverReasons = Set.of().equals(target.info().efforts());
+    }
+
+    @Override
+    public void adjust(Adjuster request) {
+        OpenAi.adjust(target, request);
+        request.limitOutput(MIN_OUTPUT_TOKENS, Integer.MAX_VALUE);
+        request.limitStop(0, "the protocol has none");
+        request.leaveOutSeed("the protocol has none");
     }
 
     @Override
@@ -40,20 +51,18 @@ final class ResponsesWriter implements RequestWriter {
             body.put("stream", true);
         }
         ModelOptions options = settings.options();
-        if (options.temperature() != null) {
-            body.put("temperature", options.temperature());
-        }
+        settings.putSampling(body, "top_p", "stop");
         if (options.maxOutputTokens() != null) {
-            body.put("max_output_tokens", Math.max(MIN_OUTPUT_TOKENS, options.maxOutputTokens()));
+            body.put("max_output_tokens", options.maxOutputTokens());
         }
         if (options.reasoning() != null) {
-            ObjectNode reasoning = body.putObject("reasoning").put("effort", OpenAi.effort(options.reasoning()));
+            ObjectNode reasoning = body.putObject("reasoning").put("effort", OpenAi.lowerCase(options.reasoning()));
             if (options.reasoning() != ModelOptions.Reasoning.NONE) {
                 reasoning.put("summary", "auto");
             }
         }
-        // A model that does not reason refuses this option.
-        if (options.reasoning() != null || (target.modelMatches(OpenAi.REASONING_MODELS) && !neverReasons)) {
+        // Only OpenAI's reasoning models are known to take this option, and they are the ones that refuse max_tokens.
+        if (options.reasoning() != null || target.has(Rule.NO_MAX_TOKENS)) {
             body.putArray("include").add("reasoning.encrypted_content");
         }
         ToolChoice choice = settings.toolChoice();
@@ -66,7 +75,7 @@ final class ResponsesWriter implements RequestWriter {
         if (format != null) {
             body.putObject("text").set("format", format.put("type", "json_schema"));
         }
-        String system = settings.systemPrompt(format != null);
+        String system = settings.systemPrompt(format != null && target.trustsSchemaMode());
         return system == null ? body : body.put("instructions", system);
     }
 
@@ -84,6 +93,11 @@ final class ResponsesWriter implements RequestWriter {
     @Override
     public boolean acceptsCallId(String id) {
         return !id.isEmpty() && id.length() <= 64;
+    }
+
+    @Override
+    public boolean acceptsOwnCallId(String id) {
+        return !(target.soldBy("azure") || target.has(Rule.NO_MAX_TOKENS)) || acceptsCallId(id);
     }
 
     @Override
@@ -146,13 +160,11 @@ final class ResponsesWriter implements RequestWriter {
         if (!identified && text.text().isBlank()) {
             return;
         }
-        out.object().field("role", "assistant");
+        // OpenAI needs no type here, but llama.cpp refuses the message without one.
+        out.object().field("role", "assistant").field("type", "message");
         out.field("phase", idAndPhase.length < 2 || idAndPhase[1].isEmpty() ? null : idAndPhase[1]);
         if (identified) {
-            out.field("type", "message")
-                    .field("id", idAndPhase[0])
-                    .field("status", "completed")
-                    .array("content");
+            out.field("id", idAndPhase[0]).field("status", "completed").array("content");
             out.object().field("type", "output_text").field("text", text.text());
             out.raw("annotations", "[]").raw("logprobs", "[]").end().end();
         } else {
