@@ -51,8 +51,8 @@ final class HttpModel implements ChatModel {
     }
 
     private Endpoint endpointFor(ModelRequest request) {
-        Protocol chosen = usual.protocol.forRequest(target, request);
-        return chosen.equals(usual.protocol)
+        Protocol chosen = usual.protocol.replacementFor(target, request);
+        return chosen == null
                 ? usual
                 : others.computeIfAbsent(
                         chosen,

@@ -23,9 +23,9 @@ public interface Protocol {
     /** The request's array of messages. */
     String historyField();
 
-    /** This protocol, or another of the same server and headers if the model would refuse the request on this one. */
-    default Protocol forRequest(Target target, ModelRequest request) {
-        return this;
+    /** Another protocol of the same server and headers, if the model would refuse the request on this one. */
+    default @Nullable Protocol replacementFor(Target target, ModelRequest request) {
+        return null;
     }
 
     /** A writer of requests for one model. */

@@ -21,8 +21,10 @@ class MetadataTest extends ContextTest {
     private static final String PROVIDER =
             "spring/configuration-metadata/dev.chai.autoconfigure.ProviderProperties.json";
 
+    private static final String MODEL = "spring/configuration-metadata/dev.chai.autoconfigure.ModelProperties.json";
+
     @ParameterizedTest
-    @ValueSource(strings = {MAIN, AGENT, PROVIDER})
+    @ValueSource(strings = {MAIN, AGENT, PROVIDER, MODEL})
     void describesEachPropertyAndAgreesWithTheManual(String file) throws Exception {
         List<String> manual = Files.readAllLines(Path.of("../docs/configuration.md"));
 

@@ -60,13 +60,13 @@ public record OpenAiChat(@Nullable String outputLimitField) implements Protocol 
     }
 
     @Override
-    public Protocol forRequest(Target target, ModelRequest request) {
+    public @Nullable Protocol replacementFor(Target target, ModelRequest request) {
         boolean toolsLimitReasoning = target.has(Rule.NO_CHAT_TOOLS_WHILE_REASONING)
                 && !request.tools().isEmpty();
         // The older form of Azure's URL names a deployment, and has no Responses below it.
         if (!(toolsLimitReasoning || target.has(Rule.NO_CHAT))
                 || target.baseUrl().getPath().contains("/deployments/")) {
-            return this;
+            return null;
         }
         Set<Reasoning> efforts = target.info().efforts();
         boolean onlyWay = target.has(Rule.NO_CHAT) || (efforts != null && !efforts.contains(Reasoning.NONE));
@@ -76,7 +76,7 @@ public record OpenAiChat(@Nullable String outputLimitField) implements Protocol 
                         || (hasResponses
                                 && target.info().reasonsAt(request.options().reasoning()))
                 ? new OpenAiResponses()
-                : this;
+                : null;
     }
 
     @Override
