@@ -1,5 +1,8 @@
 package dev.chai.agent;
 
+import dev.chai.agent.internal.RunRegistry;
+import dev.chai.agent.internal.RunControl;
+import dev.chai.agent.internal.RunFailure;
 import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.util.Map;
@@ -9,14 +12,9 @@ import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Mono;
 
 /** The runs in progress of the agents that share it, so that one can be cancelled by id or all shut down. */
-public final class ActiveRuns {
+public final class ActiveRuns extends RunRegistry {
 
-    private static final Duration LAST_WORDS = Duration.ofMillis(600);
-
-    private final Map<String, Startable> runs = new ConcurrentHashMap<>();
-    private volatile CompletableFuture<Boolean> drained = new CompletableFuture<>();
-    private final AtomicInteger awaited = new AtomicInteger();
-    private volatile boolean refusing;
+    private static final Duration CANCEL_GRACE = Duration.ofMillis(600);
 
     /** How many runs are in progress. */
     public int count() {
@@ -25,7 +23,7 @@ public final class ActiveRuns {
 
     /** Cancels a run as an operator, and says whether it was in progress. */
     public boolean cancel(String runId) {
-        Startable run = runs.get(runId);
+        RunControl run = runs.get(runId);
         if (run != null) {
             run.stop(RunFailure.cancelledBy("an operator"));
         }
@@ -55,34 +53,7 @@ public final class ActiveRuns {
     /** Cancelled runs get a moment to be stored and to tell their listeners. */
     private Mono<Boolean> cancelAll() {
         runs.values().forEach(run -> run.stop(RunFailure.cancelledBy("the application's shutdown")));
-        return Mono.fromFuture(drained, true).timeout(LAST_WORDS, Mono.empty(), Threads.ENGINE);
+        return Mono.fromFuture(drained, true).timeout(CANCEL_GRACE, Mono.empty(), Threads.ENGINE);
     }
 
-    /** A run is added before it asks {@link #refuses}, so that a shutdown either sees the run or is seen by it. */
-    void add(String id, Startable run) {
-        runs.put(id, run);
-    }
-
-    boolean refuses() {
-        return refusing;
-    }
-
-    void remove(String id, Startable run) {
-        runs.remove(id, run);
-    }
-
-    /** Has a shutdown wait, within its grace, for something that outlives its run. */
-    void awaitAtShutdown(CompletableFuture<?> work) {
-        awaited.incrementAndGet();
-        var unused = work.whenComplete((result, failure) -> {
-            awaited.decrementAndGet();
-            checkDrained();
-        });
-    }
-
-    void checkDrained() {
-        if (refusing && runs.isEmpty() && awaited.get() == 0) {
-            drained.complete(true);
-        }
-    }
 }

@@ -1,5 +1,14 @@
 package dev.chai.agent;
 
+import dev.chai.agent.internal.RunLauncher;
+import dev.chai.agent.internal.Toolbox;
+import dev.chai.agent.internal.AgentRuntime;
+import dev.chai.agent.internal.RunIds;
+import dev.chai.agent.internal.Run;
+import dev.chai.agent.internal.Resumption;
+import dev.chai.agent.internal.AnswerType;
+import dev.chai.agent.internal.EventDispatcher;
+import dev.chai.agent.internal.AgentTool;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Limit;
@@ -47,10 +56,10 @@ import tools.jackson.databind.json.JsonMapper;
  */
 public final class Agent {
 
-    private final Setup setup;
+    private final AgentRuntime runtime;
 
-    private Agent(Setup setup) {
-        this.setup = setup;
+    private Agent(AgentRuntime runtime) {
+        this.runtime = runtime;
     }
 
     public static Builder builder() {
@@ -58,16 +67,16 @@ public final class Agent {
     }
 
     public String name() {
-        return setup.settings().name();
+        return runtime.settings().name();
     }
 
     public AgentSettings settings() {
-        return setup.settings();
+        return runtime.settings();
     }
 
     /** For each model that has a circuit breaker, its state: {@code closed}, {@code open} or {@code half_open}. */
     public Map<String, String> breakerStates() {
-        return setup.models().breakerStates();
+        return runtime.models().breakerStates();
     }
 
     /** Runs to the answer, blocking this thread. */
@@ -87,12 +96,12 @@ public final class Agent {
 
     /** Runs to an answer of this type, blocking this thread. */
     public <T> RunResult<T> generate(RunRequest request, Class<T> type) {
-        return Views.block(launch(request, type));
+        return RunLauncher.block(runtime.launch(request.fields, type));
     }
 
     /** Runs to an answer of this generic type, blocking this thread. */
     public <T> RunResult<T> generate(RunRequest request, ParameterizedTypeReference<T> type) {
-        return Views.block(launch(request, type.getType()));
+        return RunLauncher.block(runtime.launch(request.fields, type.getType()));
     }
 
     /** The answer, with no thread waiting for it. */
@@ -107,12 +116,12 @@ public final class Agent {
 
     /** An answer of this type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> generateAsync(RunRequest request, Class<T> type) {
-        return Views.result(launch(request, type));
+        return RunLauncher.result(runtime.launch(request.fields, type));
     }
 
     /** An answer of this generic type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> generateAsync(RunRequest request, ParameterizedTypeReference<T> type) {
-        return Views.result(launch(request, type.getType()));
+        return RunLauncher.result(runtime.launch(request.fields, type.getType()));
     }
 
     /** The run's events, ending with one {@link RunEvent.Terminal}, and then the error if there is one. */
@@ -127,12 +136,12 @@ public final class Agent {
 
     /** The events of a run whose {@link RunEvent.RunCompleted} holds an answer of this type. */
     public Flux<RunEvent> stream(RunRequest request, Class<?> type) {
-        return Views.events(launch(request, type));
+        return RunLauncher.events(runtime.launch(request.fields, type));
     }
 
     /** The events of a run whose {@link RunEvent.RunCompleted} holds an answer of this generic type. */
     public Flux<RunEvent> stream(RunRequest request, ParameterizedTypeReference<?> type) {
-        return Views.events(launch(request, type.getType()));
+        return RunLauncher.events(runtime.launch(request.fields, type.getType()));
     }
 
     /**
@@ -146,12 +155,12 @@ public final class Agent {
 
     /** Continues a paused run to an answer of this type, blocking this thread. */
     public <T> RunResult<T> resume(String runId, Class<T> type, Decision... decisions) {
-        return Views.block(launch(runId, decisions, type));
+        return RunLauncher.block(runtime.launch(runId, decisions, type));
     }
 
     /** Continues a paused run to an answer of this generic type, blocking this thread. */
     public <T> RunResult<T> resume(String runId, ParameterizedTypeReference<T> type, Decision... decisions) {
-        return Views.block(launch(runId, decisions, type.getType()));
+        return RunLauncher.block(runtime.launch(runId, decisions, type.getType()));
     }
 
     /** Continues a paused run, with no thread waiting for it. */
@@ -161,12 +170,12 @@ public final class Agent {
 
     /** Continues a paused run to an answer of this type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> resumeAsync(String runId, Class<T> type, Decision... decisions) {
-        return Views.result(launch(runId, decisions, type));
+        return RunLauncher.result(runtime.launch(runId, decisions, type));
     }
 
     /** Continues a paused run to an answer of this generic type, with no thread waiting for it. */
     public <T> Mono<RunResult<T>> resumeAsync(String runId, ParameterizedTypeReference<T> type, Decision... decisions) {
-        return Views.result(launch(runId, decisions, type.getType()));
+        return RunLauncher.result(runtime.launch(runId, decisions, type.getType()));
     }
 
     /** The events of a paused run from {@link RunEvent.RunResumed} on. */
@@ -176,12 +185,12 @@ public final class Agent {
 
     /** The events of a paused run that goes on to an answer of this type. */
     public Flux<RunEvent> resumeStream(String runId, Class<?> type, Decision... decisions) {
-        return Views.events(launch(runId, decisions, type));
+        return RunLauncher.events(runtime.launch(runId, decisions, type));
     }
 
     /** The events of a paused run that goes on to an answer of this generic type. */
     public Flux<RunEvent> resumeStream(String runId, ParameterizedTypeReference<?> type, Decision... decisions) {
-        return Views.events(launch(runId, decisions, type.getType()));
+        return RunLauncher.events(runtime.launch(runId, decisions, type.getType()));
     }
 
     /** This agent as a tool of another, under its own name. */
@@ -196,7 +205,7 @@ public final class Agent {
      * @throws IllegalStateException if one of this agent's tools requires approval
      */
     public Tool asTool(String toolName, String description) {
-        List<String> pausing = setup.toolbox().needingApproval();
+        List<String> pausing = runtime.toolbox().needingApproval();
         Assert.state(
                 pausing.isEmpty(),
                 () -> "Agent \"" + name() + "\" cannot be a tool, since " + pausing + " would pause it for approval."
@@ -206,26 +215,6 @@ public final class Agent {
                 this,
                 new ToolSpec(toolName, description, AgentTool.TASK.schema()),
                 new ToolPolicy(timeout, false, false, null));
-    }
-
-    private Views.Launch launch(RunRequest request, Type type) {
-        Output<?> output = Output.of(type, setup.beans());
-        setup.toolbox().check(request.fields.toolChoice);
-        if (request.fields.conversationId != null) {
-            setup.requireStore("a conversation");
-        }
-        return caller -> Run.begin(setup, request, output, caller);
-    }
-
-    private Views.Launch launch(String runId, Decision[] decisions, Type type) {
-        Output<?> output = Output.of(type, setup.beans());
-        ConversationStore store = setup.requireStore("a resume");
-        Map<String, Decision> byCall = new HashMap<>();
-        for (Decision decision : decisions) {
-            Assert.isNull(byCall.put(decision.callId(), decision), "Two decisions name the same call");
-        }
-        Assert.notEmpty(byCall, "A resume needs at least one decision");
-        return caller -> new Resumption<>(setup, store, runId, byCall, output, caller);
     }
 
     @Override
@@ -438,7 +427,7 @@ public final class Agent {
                     retry,
                     breaker,
                     parallelTools);
-            Setup setup = new Setup(
+            AgentRuntime runtime = new AgentRuntime(
                     settings,
                     instructions,
                     new ModelChain(models, retry, breaker, timers),
@@ -446,7 +435,7 @@ public final class Agent {
                     guardrails.stream().collect(Collectors.groupingBy(Guardrail::stage)),
                     toolExecutor,
                     results,
-                    Events.Listeners.of(listeners),
+                    EventDispatcher.Listeners.of(listeners),
                     observer,
                     // Agents that merely share the default name must not share conversations.
                     name == null ? null : store,
@@ -461,9 +450,9 @@ public final class Agent {
                             ? InstantSource.system()
                             : () -> Instant.ofEpochMilli(timers.now(TimeUnit.MILLISECONDS)));
             if (!toolbox.needingApproval().isEmpty()) {
-                setup.requireStore("the approval of " + toolbox.needingApproval());
+                runtime.requireStore("the approval of " + toolbox.needingApproval());
             }
-            return new Agent(setup);
+            return new Agent(runtime);
         }
     }
 }

@@ -1,5 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.agent.internal.RunSnapshot;
+import dev.chai.agent.internal.RunFailure;
 import dev.chai.conversation.StoreException;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
@@ -14,17 +16,13 @@ public final class AgentError extends RuntimeException {
 
     private static final long serialVersionUID = 1L;
 
-    /** What the run had done when it ended. */
-    record Progress(String partialText, Usage usage, List<Message> messages) {
-        static final Progress NONE = new Progress("", Usage.UNKNOWN, List.of());
-    }
-
     private final FailureReason reason;
     private final String runId;
     private final Limit.@Nullable Value limit;
-    private final transient @Nullable Progress progress;
+    private final transient @Nullable RunSnapshot progress;
 
-    AgentError(String runId, Throwable error, Progress progress) {
+    /** For the engine. */
+public AgentError(String runId, Throwable error, RunSnapshot progress) {
         super(
                 error instanceof RunFailure || error instanceof ModelException || error instanceof StoreException
                         ? error.getMessage()
@@ -93,17 +91,11 @@ public final class AgentError extends RuntimeException {
         return String.valueOf(super.getMessage());
     }
 
-    RunEvent.Terminal asEvent(RunInfo run) {
-        return reason == FailureReason.CANCELLED
-                ? new RunEvent.RunCancelled(run, this)
-                : new RunEvent.RunFailed(run, this);
-    }
-
     private ModelException.Details details() {
         return getCause() instanceof ModelException failure ? failure.details() : ModelException.Details.NONE;
     }
 
-    private Progress progress() {
-        return progress == null ? Progress.NONE : progress;
+    private RunSnapshot progress() {
+        return progress == null ? RunSnapshot.NONE : progress;
     }
 }

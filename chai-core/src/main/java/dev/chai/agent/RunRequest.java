@@ -1,5 +1,8 @@
 package dev.chai.agent;
 
+import dev.chai.model.internal.OpenCalls;
+import dev.chai.agent.internal.RequestFields;
+import dev.chai.agent.internal.Transcript;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
@@ -21,25 +24,9 @@ import org.springframework.core.io.Resource;
 /** What a run is asked. It is immutable: each method returns a changed copy. What it sets overrides the agent. */
 public final class RunRequest extends LimitSetter<RunRequest> {
 
-    /** Changed only before it is handed to a request, whose final field then publishes it safely. */
-    static final class Fields {
-        List<Part> input = List.of();
-        List<Message> history = List.of();
-        Map<String, String> context = Map.of();
-        Limits limits = Limits.UNSET;
-        ModelOptions options = ModelOptions.UNSET;
-        ToolChoice toolChoice = ToolChoice.AUTO;
+    final RequestFields fields;
 
-        @Nullable
-        String instructions;
-
-        @Nullable
-        String conversationId;
-    }
-
-    final Fields fields;
-
-    private RunRequest(Fields fields) {
+    private RunRequest(RequestFields fields) {
         this.fields = fields;
     }
 
@@ -48,7 +35,7 @@ public final class RunRequest extends LimitSetter<RunRequest> {
         if (Objects.requireNonNull(text, "text").isBlank()) {
             throw new IllegalArgumentException("The request's text is blank");
         }
-        Fields fields = new Fields();
+        RequestFields fields = new RequestFields();
         fields.input = List.of(new Part.Text(text));
         return new RunRequest(fields);
     }
@@ -76,7 +63,7 @@ public final class RunRequest extends LimitSetter<RunRequest> {
     /** Sets the messages that come before this one, such as those of an earlier {@link RunResult}. */
     public RunRequest history(List<Message> messages) {
         List<Message> history = List.copyOf(messages);
-        Transcript.checkPairing(history);
+        OpenCalls.requirePaired(history);
         return with(copy -> copy.history = history);
     }
 
@@ -125,17 +112,9 @@ public final class RunRequest extends LimitSetter<RunRequest> {
         return with(copy -> copy.input = List.copyOf(input));
     }
 
-    private RunRequest with(Consumer<Fields> change) {
-        Fields copy = new Fields();
-        copy.input = fields.input;
-        copy.history = fields.history;
-        copy.context = fields.context;
-        copy.limits = fields.limits;
-        copy.options = fields.options;
-        copy.toolChoice = fields.toolChoice;
-        copy.instructions = fields.instructions;
-        copy.conversationId = fields.conversationId;
-        change.accept(copy);
+    private RunRequest with(Consumer<RequestFields> change) {
+        RequestFields copy = fields.copy();
+change.accept(copy);
         if (copy.conversationId != null && !copy.history.isEmpty()) {
             throw new IllegalArgumentException(
                     "A request takes its history from a conversation or from the caller, not both");

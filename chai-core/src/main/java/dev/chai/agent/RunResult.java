@@ -1,5 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.agent.internal.StepOutcome;
+import dev.chai.agent.internal.RunSnapshot;
 import dev.chai.conversation.PendingApproval;
 import dev.chai.model.Message;
 import dev.chai.model.Usage;
@@ -21,27 +23,24 @@ public final class RunResult<T> {
         PAUSED
     }
 
-    record Answer<T>(String text, T output) {}
-
     private final String runId;
-    private final @Nullable Answer<T> answer;
-    private final List<PendingApproval> pending;
-    private final AgentError.Progress progress;
+private final StepOutcome.Last<T> outcome;
+private final RunSnapshot progress;
 
-    RunResult(String runId, @Nullable Answer<T> answer, List<PendingApproval> pending, AgentError.Progress progress) {
-        this.runId = runId;
-        this.answer = answer;
-        this.pending = pending;
-        this.progress = progress;
-    }
+/** For the engine. */
+public RunResult(String runId, StepOutcome.Last<T> outcome, RunSnapshot progress) {
+this.runId = runId;
+this.outcome = outcome;
+this.progress = progress;
+}
 
-    /** The id under which the run is traced and resumed. */
+/** The id under which the run is traced and resumed. */
     public String runId() {
         return runId;
     }
 
     public Status status() {
-        return answer == null ? Status.PAUSED : Status.COMPLETED;
+        return outcome instanceof StepOutcome.Pause ? Status.PAUSED : Status.COMPLETED;
     }
 
     /**
@@ -50,7 +49,7 @@ public final class RunResult<T> {
      * @throws IllegalStateException if the run is paused
      */
     public String text() {
-        return answer().text;
+        return answer().text();
     }
 
     /**
@@ -59,12 +58,12 @@ public final class RunResult<T> {
      * @throws IllegalStateException if the run is paused
      */
     public T output() {
-        return answer().output;
+        return answer().output();
     }
 
     /** The calls that wait for a decision; empty unless the run is paused. */
     public List<PendingApproval> pendingApprovals() {
-        return pending;
+        return outcome instanceof StepOutcome.Pause<T> pause ? pause.pending() : List.of();
     }
 
     /** The tokens of all the run's model calls, those before a pause included. Unknown if any reply reported none. */
@@ -77,10 +76,9 @@ public final class RunResult<T> {
         return progress.messages();
     }
 
-    private Answer<T> answer() {
-        if (answer == null) {
+    private StepOutcome.Finish<T> answer() { if (!(outcome instanceof StepOutcome.Finish<T> answer)) {
             throw new IllegalStateException("Run " + runId + " has no answer yet: it is paused for approval of "
-                    + pending.stream().map(PendingApproval::tool).toList() + ". Check status(), and resume it.");
+                    + pendingApprovals().stream().map(PendingApproval::tool).toList() + ". Check status(), and resume it.");
         }
         return answer;
     }

@@ -1,5 +1,8 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.execution.Bulkheads;
+import java.util.stream.Stream;
+import dev.chai.tool.internal.execution.Job;
 import dev.chai.threads.Threads;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -25,15 +28,11 @@ import org.springframework.util.Assert;
  * The bounded threads and queue on which tools run. Each tool has a share of the threads, so one that is stuck cannot
  * starve the rest. Agents may share an executor. Its threads never keep the JVM alive.
  */
-public final class ToolExecutor implements AutoCloseable {
+public final class ToolExecutor extends Bulkheads implements AutoCloseable {
 
-    private static final int MAX_LISTED_ABANDONED = 1000;
-    private static final int DEFAULT_THREADS = 200;
-    private static final int DEFAULT_QUEUE = 10_000;
-
-    // It outlives any application, so it must not keep the class loader of the first one to use it.
+    // The shared executor outlives any application, so it must not keep the class loader of the first one to use it.
     private static final ToolExecutor SHARED =
-            new ToolExecutor(DEFAULT_THREADS, DEFAULT_QUEUE, false, "chai-tool-", ToolExecutor.class.getClassLoader());
+            new ToolExecutor(DEFAULT_THREADS, DEFAULT_QUEUE, false, ToolExecutor.class.getClassLoader());
 
     /**
      * The executor's load at one moment.
@@ -46,289 +45,35 @@ public final class ToolExecutor implements AutoCloseable {
     /** A call that went on after its timeout or its run's cancellation. */
     public record Abandoned(String runId, String tool, String callId, Instant since) {}
 
-    /** One tool's calls. It exists only while there are any. */
-    private static final class Lane {
-        final Set<Ticket> waiting = new LinkedHashSet<>();
-        int onThread;
-        int unfinished;
-    }
-
-    /** A call's place in the executor. Its mutable fields are guarded by the executor's lock. */
-    static final class Ticket {
-        private final ToolJob job;
-        private final Runnable work;
-        private final Consumer<Throwable> couldNotStart;
-        private @Nullable Lane lane;
-        private @Nullable Abandoned abandoned;
-
-        Ticket(ToolJob job, Runnable work, Consumer<Throwable> couldNotStart) {
-            this.couldNotStart = couldNotStart;
-            this.job = job;
-            this.work = work;
-        }
-    }
-
-    private final int maxThreads;
-    private final int queueCapacity;
-    private final Executor threads;
-    private final @Nullable ClassLoader classLoader;
-
-    // One lock makes a call's admission, withdrawal and release agree on who holds a slot. No tool code runs under it.
-    private final Object lock = new Object();
-    private final Map<Tool, Lane> lanes = new HashMap<>();
-    private final Set<Lane> waitingLanes = new LinkedHashSet<>();
-    private final Set<Abandoned> listedAbandoned = new LinkedHashSet<>();
-    private int busy;
-    private int queued;
-    private int abandoned;
-    private long rejected;
-    private boolean closed;
-    private @Nullable ToolExecutor checks;
-
     /**
      * Makes an executor, which starts threads only as calls need them.
      *
      * @param virtualThreads needs Java 21; the limits hold all the same
      */
-    public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
-        this(
-                maxThreads,
-                queueCapacity,
-                virtualThreads,
-                "chai-tool-",
-                Thread.currentThread().getContextClassLoader());
-    }
+public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
+this(maxThreads, queueCapacity, virtualThreads, Thread.currentThread().getContextClassLoader());
+}
 
-    private ToolExecutor(
-            int maxThreads, int queueCapacity, boolean virtualThreads, String name, @Nullable ClassLoader classLoader) {
-        Assert.isTrue(maxThreads >= 1, () -> "max-threads must be at least 1, but is " + maxThreads);
-        Assert.isTrue(queueCapacity >= 0, () -> "queue-capacity must be zero or more, but is " + queueCapacity);
-        this.maxThreads = maxThreads;
-        this.queueCapacity = queueCapacity;
-        this.classLoader = classLoader;
-        this.threads = virtualThreads ? virtualThreads(name) : platformThreads(name);
-    }
+private ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads, @Nullable ClassLoader loader) {
+super(maxThreads, queueCapacity, virtualThreads, loader);
+}
 
-    /** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
-    public static ToolExecutor shared() {
-        return SHARED;
-    }
+/** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
+public static ToolExecutor shared() { return SHARED; }
 
-    private Executor virtualThreads(String name) {
-        try {
-            // Thread.ofVirtual() is not in Java 17, and Spring's executor would let thread-locals be inherited.
-            Class<?> builder = Class.forName("java.lang.Thread$Builder");
-            Object virtual = Thread.class.getMethod("ofVirtual").invoke(null);
-            builder.getMethod("name", String.class, long.class).invoke(virtual, name, 1);
-            builder.getMethod("inheritInheritableThreadLocals", boolean.class).invoke(virtual, false);
-            ThreadFactory factory = (ThreadFactory) builder.getMethod("factory").invoke(virtual);
-            return task -> {
-                Thread thread = Objects.requireNonNull(factory.newThread(task));
-                thread.setContextClassLoader(classLoader);
-                thread.start();
-            };
-        } catch (ReflectiveOperationException e) {
-            throw new IllegalArgumentException("Virtual threads need Java 21 or later", e);
-        }
-    }
+public Stats stats() { return tools.stats(callbacks.stats(0).abandoned()); }
 
-    private Executor platformThreads(String name) {
-        AtomicInteger number = new AtomicInteger();
-        // The pool's own queue holds only admitted calls, so never more than there are threads.
-        var pool = new ThreadPoolExecutor(
-                maxThreads, maxThreads, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), task -> {
-                    // Inherited thread-locals would pin the first caller's identity to the thread.
-                    Thread thread =
-                            Threads.detached(() -> new Thread(null, task, name + number.incrementAndGet(), 0, false));
-                    thread.setContextClassLoader(classLoader);
-                    return thread;
-                });
-        pool.allowCoreThreadTimeOut(true);
-        return pool;
-    }
+/** The abandoned calls, oldest first, up to the latest thousand and as many checks. */
+public List<Abandoned> abandoned() {
+return Stream.concat(tools.abandoned().stream(), callbacks.abandoned().stream()).sorted(Comparator.comparing(Abandoned::since)).toList();
+}
 
-    /** For agents: where guardrails and validation run, so that stuck tools cannot take their threads. */
-    public ToolExecutor forChecks() {
-        synchronized (lock) {
-            if (checks == null) {
-                checks = new ToolExecutor(
-                        DEFAULT_THREADS, DEFAULT_QUEUE, hasVirtualThreads(), "chai-check-", classLoader);
-            }
-            return checks;
-        }
-    }
-
-    boolean hasVirtualThreads() {
-        return !(threads instanceof ThreadPoolExecutor);
-    }
-
-    public Stats stats() {
-        synchronized (lock) {
-            int stuckChecks = checks == null ? 0 : checks.stats().abandoned;
-            return new Stats(busy, maxThreads, queued, queueCapacity, abandoned + stuckChecks, rejected);
-        }
-    }
-
-    /** The abandoned calls, oldest first, up to the latest thousand and as many checks. */
-    public List<Abandoned> abandoned() {
-        synchronized (lock) {
-            List<Abandoned> all = new ArrayList<>(listedAbandoned);
-            if (checks != null) {
-                all.addAll(checks.abandoned());
-                all.sort(Comparator.comparing(Abandoned::since));
-            }
-            return all;
-        }
-    }
-
-    /** Refuses further calls and lets idle threads end. Running calls end with their runs. */
-    @Override
-    @SuppressWarnings("ReferenceEquality")
-    public void close() {
-        if (this == SHARED) {
-            return;
-        }
-        synchronized (lock) {
-            closed = true;
-            if (checks != null) {
-                checks.close();
-            }
-        }
-        if (threads instanceof ThreadPoolExecutor pool) {
-            pool.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
-        }
-    }
-
-    /** Starts or queues the call, or throws with a reason that is fit for the model. */
-    void submit(Ticket ticket) {
-        synchronized (lock) {
-            if (closed) {
-                throw new RejectedExecutionException("the application is shutting down");
-            }
-            Lane lane = lanes.computeIfAbsent(ticket.job.tool(), tool -> new Lane());
-            boolean mustWait = busy == maxThreads || !hasRoom(lane, ticket);
-            if (mustWait && queued == queueCapacity) {
-                rejected++;
-                dropIfUnused(lane, ticket);
-                throw new RejectedExecutionException("too many tool calls are waiting");
-            }
-            ticket.lane = lane;
-            if (mustWait) {
-                lane.waiting.add(ticket);
-                waitingLanes.add(lane);
-                queued++;
-                return;
-            }
-            admit(lane);
-        }
-        start(ticket);
-    }
-
-    /** The JVM may have no thread to give. */
-    private void start(Ticket ticket) {
-        try {
-            threads.execute(ticket.work);
-        } catch (Error e) {
-            // Not from here, since freeing its slot starts the next call.
-            Threads.ENGINE.schedule(() -> ticket.couldNotStart.accept(e));
-        }
-    }
-
-    /** Nobody waits for the call any more: it leaves the queue, or counts as abandoned if it has started. */
-    void giveUp(Ticket ticket, boolean started) {
-        synchronized (lock) {
-            Lane lane = ticket.lane;
-            if (lane != null && lane.waiting.contains(ticket)) {
-                dequeue(lane, ticket);
-                ticket.lane = null;
-                dropIfUnused(lane, ticket);
-            } else if (lane != null && started) {
-                ToolJob job = ticket.job;
-                ticket.abandoned =
-                        new Abandoned(job.runId(), job.call().name(), job.call().id(), Instant.now());
-                abandoned++;
-                listedAbandoned.add(ticket.abandoned);
-                if (listedAbandoned.size() > MAX_LISTED_ABANDONED) {
-                    listedAbandoned.remove(listedAbandoned.iterator().next());
-                }
-            }
-        }
-    }
-
-    /** Frees an admitted call's thread, its place under the tool's {@code maxConcurrency}, or both. */
-    void release(Ticket ticket, boolean thread, boolean finished) {
-        synchronized (lock) {
-            Lane lane = ticket.lane;
-            if (lane == null) {
-                return;
-            }
-            if (thread) {
-                busy--;
-                lane.onThread--;
-            }
-            if (finished) {
-                lane.unfinished--;
-                if (ticket.abandoned != null) {
-                    abandoned--;
-                    listedAbandoned.remove(ticket.abandoned);
-                }
-                ticket.lane = null;
-            }
-            dropIfUnused(lane, ticket);
-            if (queued == 0) {
-                return;
-            }
-        }
-        for (Ticket next = admitNext(); next != null; next = admitNext()) {
-            start(next);
-        }
-    }
-
-    /** Tools take turns, so a long queue for one does not hold up the others. */
-    private @Nullable Ticket admitNext() {
-        synchronized (lock) {
-            if (busy == maxThreads) {
-                return null;
-            }
-            Lane lane = waitingLanes.stream()
-                    .filter(next -> hasRoom(next, next.waiting.iterator().next()))
-                    .findFirst()
-                    .orElse(null);
-            if (lane == null) {
-                return null;
-            }
-            Ticket ticket = lane.waiting.iterator().next();
-            dequeue(lane, ticket);
-            if (waitingLanes.remove(lane)) {
-                waitingLanes.add(lane);
-            }
-            admit(lane);
-            return ticket;
-        }
-    }
-
-    private boolean hasRoom(Lane lane, Ticket ticket) {
-        Integer limit = ticket.job.policy().maxConcurrency();
-        return limit != null ? lane.unfinished < limit : lane.onThread < Math.max(1, maxThreads / 2);
-    }
-
-    private void admit(Lane lane) {
-        busy++;
-        lane.onThread++;
-        lane.unfinished++;
-    }
-
-    private void dequeue(Lane lane, Ticket ticket) {
-        queued--;
-        lane.waiting.remove(ticket);
-        if (lane.waiting.isEmpty()) {
-            waitingLanes.remove(lane);
-        }
-    }
-
-    private void dropIfUnused(Lane lane, Ticket ticket) {
-        if (lane.unfinished == 0 && lane.waiting.isEmpty()) {
-            lanes.remove(ticket.job.tool());
-        }
-    }
+/** Refuses further calls and lets idle threads end. Running calls end with their runs. */
+@Override
+public void close() {
+if (!equals(SHARED)) {
+tools.close();
+callbacks.close();
+}
+}
 }

@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
 
 /** Turns what a tool returned into the text that the model gets. */
-final class ToolResults {
+public final class ToolResults {
 
     /** Says neither "done" nor "not found", since a null may mean either. */
     private static final String NO_VALUE = "The tool finished and returned no value.";
@@ -19,7 +19,7 @@ final class ToolResults {
      * @param reserve takes room for this much more text from the run's memory, and says whether there was any
      * @throws ToolException if the text would take more than {@code maxBytes} of UTF-8, or there is no room for it
      */
-    static String text(@Nullable Object value, ResultJson writer, int maxBytes, LongPredicate reserve) {
+    public static String text(@Nullable Object value, ResultJson writer, int maxBytes, LongPredicate reserve) {
         if (value instanceof Optional<?> optional) {
             return text(optional.orElse(null), writer, maxBytes, reserve);
         }

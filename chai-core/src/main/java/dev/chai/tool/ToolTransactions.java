@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.execution.TransactionGate;
 import java.lang.reflect.Modifier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.aop.Advisor;

@@ -1,0 +1,79 @@
+package dev.chai.agent.internal;
+
+import dev.chai.agent.Decision;
+import org.springframework.util.Assert;
+import java.lang.reflect.Type;
+import java.util.HashMap;
+import dev.chai.agent.RunObserver;
+import dev.chai.agent.Guardrail;
+import dev.chai.agent.AgentSettings;
+import dev.chai.agent.ActiveRuns;
+import dev.chai.agent.Identities;
+import dev.chai.conversation.ConversationStore;
+import dev.chai.model.MemoryLimit;
+import dev.chai.resilience.ModelChain;
+import dev.chai.tool.ResultJson;
+import dev.chai.tool.ToolExecutor;
+import java.time.InstantSource;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.atomic.AtomicInteger;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.BeanFactory;
+import reactor.core.scheduler.Scheduler;
+
+/** What all runs of one agent share. */
+public record AgentRuntime(
+        AgentSettings settings,
+        @Nullable String instructions,
+        ModelChain models,
+        Toolbox toolbox,
+        Map<Guardrail.Stage, List<Guardrail>> guardrails,
+        ToolExecutor executor,
+        ResultJson results,
+        EventDispatcher.Listeners listeners,
+        RunObserver observer,
+        @Nullable ConversationStore store,
+        @Nullable BeanFactory beans,
+        @Nullable Identities identities,
+        MemoryLimit memory,
+        AtomicInteger runsInProgress,
+        RunRegistry registry,
+        RunIds runIds,
+        Scheduler scheduler,
+        InstantSource clock) {
+
+    /** Checks a request now, and gives what starts a run of it. */
+public RunLauncher.Launch launch(RequestFields request, Type type) {
+AnswerType<?> answerType = AnswerType.of(type, beans);
+toolbox.check(request.toolChoice);
+if (request.conversationId != null) { requireStore("a conversation"); }
+return caller -> RunFactory.begin(this, request, answerType, caller);
+}
+
+/** Checks a resume's arguments now, and gives what starts the resume. */
+public RunLauncher.Launch launch(String runId, Decision[] decisions, Type type) {
+AnswerType<?> answerType = AnswerType.of(type, beans);
+ConversationStore pauses = requireStore("a resume");
+Map<String, Decision> byCall = new HashMap<>();
+for (Decision decision : decisions) {
+Assert.isNull(byCall.put(decision.callId(), decision), "Two decisions name the same call");
+}
+Assert.notEmpty(byCall, "A resume needs at least one decision");
+return caller -> new Resumption<>(this, pauses, runId, byCall, answerType, caller);
+}
+
+/** When memory is short, a busy agent's new runs are refused first, so that its flood leaves room for other agents. */
+    boolean isBusy() {
+        return runsInProgress.get() > 64;
+    }
+
+    public ConversationStore requireStore(String use) {
+        if (store == null) {
+            throw new IllegalStateException("Agent \"" + settings.name() + "\" has no store, which " + use + " needs."
+                    + " Set chai.store.type to memory or jdbc. An agent made in code needs both store(...) and"
+                    + " name(...), the key to what it stores.");
+        }
+        return store;
+    }
+}

@@ -1,0 +1,73 @@
+package dev.chai.agent.internal;
+
+import dev.chai.model.Part;
+import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.DeserializationFeature;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.core.JacksonException;
+import java.security.NoSuchAlgorithmException;
+import java.security.MessageDigest;
+import java.nio.charset.StandardCharsets;
+import org.jspecify.annotations.Nullable;
+import java.util.HexFormat;
+import java.util.UUID;
+import java.util.TreeMap;
+import java.util.HashMap;
+import java.util.Map;
+/** Gives one run's tool calls their idempotency keys, and tells equal calls by their fingerprints. */
+final class CallKeys {
+
+private static final JsonMapper JSON = JsonMapper.builder().enable(DeserializationFeature.USE_BIG_DECIMAL_FOR_FLOATS).build();
+
+private final String runId;
+private final @Nullable String parentKey;
+private final Map<String, Integer> timesAsked = new HashMap<>(0);
+
+/** @param parentKey for a sub-agent's run, the key of the call that started it */
+CallKeys(String runId, @Nullable String parentKey) {
+this.runId = runId;
+this.parentKey = parentKey;
+}
+
+/**
+ * The key of the run's call with this number. A sub-agent's run that is repeated may call in another order, so its
+ * keys come from its parent's call and from what each call asks.
+ */
+String idempotencyKey(Part.ToolCall call, int number) {
+if (parentKey == null) { return runId + "-" + number; }
+String content = parentKey + " " + call.name() + " " + canonical(call.arguments());
+String id = UUID.nameUUIDFromBytes(content.getBytes(StandardCharsets.UTF_8)).toString();
+return id + "-" + timesAsked.merge(id, 1, Integer::sum);
+}
+
+    /** The same for calls of one tool whose arguments are equal as JSON values. */
+    static String fingerprint(Part.ToolCall call) {
+        byte[] content = (call.name() + " " + canonical(call.arguments())).getBytes(StandardCharsets.UTF_8);
+        try {
+            return HexFormat.of().formatHex(MessageDigest.getInstance("SHA-256").digest(content));
+        } catch (NoSuchAlgorithmException e) {
+            throw new IllegalStateException(e);
+        }
+    }
+
+    /** One text for each JSON value, whatever its spacing, order of fields and spelling of numbers. */
+    private static String canonical(String arguments) {
+        try {
+            return JSON.writeValueAsString(canonical(JSON.readTree(arguments)));
+        } catch (JacksonException | NumberFormatException | ArithmeticException e) {
+            return arguments;
+        }
+    }
+
+    private static Object canonical(JsonNode value) {
+        if (value.isObject()) {
+            Map<String, Object> sorted = new TreeMap<>();
+            value.forEachEntry((name, field) -> sorted.put(name, canonical(field)));
+            return sorted;
+        }
+        if (value.isArray()) {
+            return value.valueStream().map(CallKeys::canonical).toList();
+        }
+        return value.isNumber() ? value.decimalValue().stripTrailingZeros() : value;
+    }
+}

@@ -1,0 +1,38 @@
+package dev.chai.agent.internal;
+
+import dev.chai.tool.internal.execution.Job;
+import dev.chai.tool.internal.execution.Execution;
+import dev.chai.tool.internal.execution.Work;
+import dev.chai.tool.ToolOutcome;
+import dev.chai.model.Limit;
+import reactor.core.publisher.Mono;
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.Callable;
+import java.util.Objects;
+/** Runs application code other than a tool, such as a guardrail or a validator, with the caller's identity and a timeout. */
+final class Callbacks {
+
+/** How a callback ended. There is a value only if it succeeded. */
+record Result<V>(@Nullable V value, ToolOutcome outcome) {
+
+/** Whether the callback got no thread, or timed out after waiting for one for more than a tenth of its time. */
+boolean overloaded() {
+return switch (outcome.status()) {
+case REJECTED, EXPIRED -> true;
+case TIMED_OUT -> outcome.queueTime().multipliedBy(9).compareTo(outcome.runTime()) > 0;
+default -> false;
+};
+}
+}
+
+private Callbacks() {}
+
+/** @param label how messages name the callback */
+static <V> Mono<Result<V>> run(RunContext context, Object owner, String name, String label, Limit timeout, Callable<V> body) {
+AtomicReference<@Nullable V> value = new AtomicReference<>();
+Work work = new Work.Callback(owner, name, label, () -> value.getAndSet(Objects.requireNonNull(body.call(), "It returned null")));
+Execution execution = new Execution(new Job(work, context.scope(), context.now(), context.timeout(timeout)));
+return context.catchingFatal(execution.run()).map(outcome -> new Result<>(outcome.isError() ? null : value.get(), outcome));
+}
+}

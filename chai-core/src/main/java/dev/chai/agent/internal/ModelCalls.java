@@ -1,0 +1,194 @@
+package dev.chai.agent.internal;
+
+import dev.chai.agent.RunEvent;
+import dev.chai.agent.Guardrail;
+import dev.chai.model.ChatModel;
+import dev.chai.model.FailureReason;
+import dev.chai.model.Limit;
+import dev.chai.model.Memo;
+import dev.chai.model.MemoryLimit;
+import dev.chai.model.Message;
+import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelException;
+import dev.chai.model.ModelRequest;
+import dev.chai.model.ModelRequest.Delivery;
+import dev.chai.model.Part;
+import dev.chai.model.ToolChoice;
+import java.time.Duration;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import reactor.core.publisher.Mono;
+
+/** Makes one run's model calls, and turns what happens in them into run events. */
+final class ModelCalls {
+
+    private final RunContext context;
+private final Transcript transcript;
+private final UsageLedger usage;
+private final boolean live;
+private final boolean holdsText;
+private final Delivery delivery;
+private final Memo memo;
+
+/**
+ * @param live whether the caller wants deltas
+ * @param holdsText whether output guardrails must pass text before anyone sees it
+ */
+ModelCalls(RunContext context, Transcript transcript, UsageLedger usage, boolean live, boolean holdsText) {
+this.context = context;
+this.transcript = transcript;
+this.usage = usage;
+this.live = live;
+this.holdsText = holdsText;
+this.memo = new Memo(context.memory());
+boolean watched = context.limits().get(Limit.FIRST_TOKEN_TIMEOUT) != 0 || context.limits().get(Limit.IDLE_TIMEOUT) != 0;
+this.delivery = live && !holdsText ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
+}
+
+/** The model's whole reply. */
+Mono<Message> call(StepPlan plan) { Call call = new Call(plan.number()); call.started(plan.model().name());
+        if (context.hasEnded()) {
+            return Mono.never();
+        }
+        return FatalErrors.after(plan.model().call(requestFor(plan)), context.fatal()::complete)
+                .doOnNext(call::on)
+                .then(Mono.fromSupplier(call::completed))
+                .onErrorResume(ModelException.class, failure -> {
+                    call.failed(failure);
+                    // Stored turns that have outgrown the model would otherwise fail every later message too.
+                    return failure.reason() == FailureReason.CONTEXT_TOO_LONG
+                                    && !call.hasText
+                                    && transcript.shrinkWindow()
+                            ? call(plan.withMessages(transcript.messages()))
+                            : Mono.error(visible(failure));
+                });
+    }
+
+    /** Streams the text that output guardrails have passed. */
+    void showCheckedText(StepPlan plan, String text) {
+        if (live && !text.isEmpty()) {
+            context.emit(new RunEvent.TextDelta(context.info(), plan.number(), text));
+        }
+    }
+
+    private ModelException visible(ModelException failure) {
+        return holdsText ? failure.withoutPartialText() : failure;
+    }
+
+    private ModelRequest requestFor(StepPlan plan) {
+return new ModelRequest(plan.instructions(), plan.messages(), plan.tools().specs(), plan.toolChoice(), plan.options(), plan.outputSchema(), delivery, memo);
+}
+
+private final class Call {
+
+private final int step;
+private String name = "";
+        private List<String> adjustments = List.of();
+        private long attemptStart;
+        private @Nullable Duration firstToken;
+        private boolean hasText;
+        private boolean hasReasoning;
+        private ModelEvent.@Nullable Completed reply;
+
+        Call(int step) { this.step = step; }
+
+void started(String modelName) {
+            name = modelName;
+            adjustments = List.of();
+            beginAttempt(Duration.ZERO);
+            context.emit(new RunEvent.ModelStarted(context.info(), step, name));
+        }
+
+        void on(ModelEvent event) {
+            if (event instanceof ModelEvent.TextDelta delta) {
+                noteContent();
+                hasText = true;
+                transcript.addPartialText(delta.text());
+                show(new RunEvent.TextDelta(context.info(), step, delta.text()));
+            } else if (event instanceof ModelEvent.ReasoningDelta delta) {
+                noteContent();
+                hasReasoning = true;
+                show(new RunEvent.ReasoningDelta(context.info(), step, delta.text()));
+            } else if (event instanceof ModelEvent.Progress) {
+                noteContent();
+            } else if (event instanceof ModelEvent.Completed completed) {
+                reply = completed;
+            } else if (event instanceof ModelEvent.Adjusted adjusted) {
+                adjustments = adjusted.adjustments();
+            } else if (event instanceof ModelEvent.Retrying retry) {
+                usage.add(name, retry.failure().details().usage(), false);
+                beginAttempt(retry.backoff());
+                context.emit(new RunEvent.ModelRetried(
+                        context.info(), step, name, retry.attempt(), visible(retry.failure()), retry.backoff()));
+            } else if (event instanceof ModelEvent.FallingBack fallback) {
+                failed(fallback.failure());
+                context.emit(new RunEvent.ModelFallback(context.info(), step, name, fallback.next()));
+                started(fallback.next());
+            }
+        }
+
+        Message completed() {
+            if (reply == null) {
+                throw new ModelException(FailureReason.INVALID_REPLY, name + " ended its call without a whole reply");
+            }
+            Message message = reply.message();
+            // A server may answer a request for a stream with a plain reply, whose text a subscriber still expects.
+            for (Part part : message.parts()) {
+                if (!hasReasoning
+                        && part instanceof Part.Reasoning thought
+                        && !thought.text().isEmpty()) {
+                    show(new RunEvent.ReasoningDelta(context.info(), step, thought.text()));
+                } else if (!hasText
+                        && part instanceof Part.Text text
+                        && !text.text().isEmpty()) {
+                    show(new RunEvent.TextDelta(context.info(), step, text.text()));
+                }
+            }
+            context.memory().endReply(MemoryLimit.lengthOf(List.of(message)));
+            usage.add(name, reply.usage(), true);
+            Message shown = holdsText ? new Message(message.role(), List.copyOf(message.toolCalls())) : message;
+            context.emit(new RunEvent.ModelCompleted(
+                    context.info(),
+                    step,
+                    name,
+                    shown,
+                    reply.usage(),
+                    reply.finishReason(),
+                    reply.requestId(),
+                    firstToken,
+                    adjustments));
+            return message;
+        }
+
+        void failed(ModelException failure) {
+            context.memory().endReply(0);
+            usage.add(name, failure.details().usage(), false);
+            if (!hasText) {
+                transcript.addPartialText(failure.details().partialText());
+            }
+            context.emit(new RunEvent.ModelFailed(context.info(), step, name, visible(failure), adjustments));
+        }
+
+        /** Deltas that a retry may still void are shown to nobody. */
+        private void show(RunEvent delta) {
+            if (delivery == Delivery.LIVE) {
+                context.emit(delta);
+            }
+        }
+
+        private void beginAttempt(Duration after) {
+            attemptStart = context.now() + after.toNanos();
+            firstToken = null;
+            hasText = false;
+            hasReasoning = false;
+            reply = null;
+            transcript.clearPartialText();
+        }
+
+        private void noteContent() {
+            if (firstToken == null) {
+                firstToken = Duration.ofNanos(context.now() - attemptStart);
+            }
+        }
+    }
+}

@@ -1,0 +1,187 @@
+package dev.chai.agent.internal;
+
+import dev.chai.conversation.CallIntent;
+import dev.chai.tool.internal.execution.Job;
+import dev.chai.model.Part;
+import dev.chai.agent.RunEvent;
+import dev.chai.model.Limit;
+import dev.chai.conversation.PendingApproval;
+import dev.chai.tool.internal.execution.Execution;
+import dev.chai.tool.internal.execution.Work;
+import dev.chai.agent.RunInfo;
+import dev.chai.tool.ToolOutcome;
+import dev.chai.agent.internal.TimedOutCalls.Earlier;
+import dev.chai.tool.ToolOutcome.Status;
+import reactor.util.context.Context;
+import reactor.core.publisher.Mono;
+import org.jspecify.annotations.Nullable;
+import java.time.Instant;
+import java.time.Duration;
+import java.util.Optional;
+import java.util.ArrayList;
+import java.util.List;
+/** Carries out the {@link Admission} of one tool call, and records the call's result. */
+final class ToolInvocation {
+
+private static final ToolOutcome UNKNOWN = ToolOutcome.error(Status.NO_RESULT, "The same call was stopped earlier, with its outcome unknown: it may have had its effect, so it is not run" + " again.");
+
+private final PlannedCall planned;
+private final Part.ToolCall call;
+private final RunContext context;
+private final RunProgress progress;
+private final Journal journal;
+private final RunRegistry registry;
+private @Nullable CallIntent intent;
+
+/** The call that this one repeats, if any. */
+private @Nullable Earlier repeated;
+
+ToolInvocation(PlannedCall planned, RunContext context, RunProgress progress, Journal journal, RunRegistry registry) {
+this.planned = planned;
+this.call = planned.call();
+this.context = context;
+this.progress = progress;
+this.journal = journal;
+this.registry = registry;
+}
+
+void requestApproval() {
+// Some providers reuse ids, and a decision that is sent twice must not approve a later call.
+String id = progress.transcript.usedEarlier(call.id()) ? call.id() + "-step" + planned.step() : call.id();
+Instant now = context.clock().instant();
+progress.approvals.add(planned.index(), new PendingApproval(context.info().runId(), id, call.name(), call.arguments(), context.info().conversationId(), context.settings().context(), now, now.plus(context.timeout(Limit.APPROVAL_TIMEOUT))));
+setResult(Part.ToolResult.error(call, "This call needed an approval, and did not run."));
+}
+
+/** What the conversation notes before the call runs; null if the call is certain not to run. */
+@Nullable CallIntent declareIntent() {
+if (planned.refusal() == null) {
+intent = new CallIntent(call, CallKeys.fingerprint(call), keyFor(progress.timedOutCalls.find(call)));
+}
+return intent;
+}
+
+void emitStarted() {
+context.emit(new RunEvent.ToolStarted(context.info(), planned.step(), call, planned.tool() != null, planned.timeout(), planned.childRunId()));
+}
+
+/**
+ * Completes when the call's result is in the transcript and stored, or the call has come to need an approval.
+ *
+ * @param since when the call's timeout began
+ */
+Mono<Void> run(long since) {
+return context.watch().toolCall(call, planned.tool() != null, Mono.defer(() -> context.hasEnded() ? Mono.never() : carryOut(since)))
+.flatMap(outcome -> journal.hasConversation() ? journal.storeResult(resultOf(outcome), keysSettledBy(outcome)) : Mono.empty());
+}
+
+private Mono<ToolOutcome> carryOut(long since) {
+Admission admission = planned.admit(progress.timedOutCalls);
+if (admission instanceof Admission.Refuse refuse) { return end(refuse.outcome()); }
+setResult(Part.ToolResult.unknown(call));
+if (admission instanceof Admission.Start start) {
+repeated = start.earlier();
+return execute(executionOf(since));
+}
+if (admission instanceof Admission.Join join) {
+repeated = join.earlier();
+return awaitEnd(join.earlier(), since).flatMap(ended -> afterEarlier(join.earlier(), ended.orElse(null), since));
+}
+requestApproval();
+return Mono.empty();
+}
+
+/** Gives no outcome if this call's timeout passes first. */
+private Mono<Optional<ToolOutcome>> awaitEnd(Earlier earlier, long since) {
+Mono<ToolOutcome> ending = earlier.elsewhere() && !earlier.ending().isDone()
+? journal.awaitEnd(earlier.idempotencyKey()).doOnNext(earlier.ending()::complete)
+: Mono.fromFuture(earlier.ending(), true);
+Duration left = planned.timeout().minusNanos(context.now() - since);
+return context.catchingFatal(ending.singleOptional().timeout(left, Mono.just(Optional.empty()), context.scheduler()));
+}
+
+/** @param ended how the earlier call ended, or null if it is still running */
+private Mono<ToolOutcome> afterEarlier(Earlier earlier, @Nullable ToolOutcome ended, long since) {
+if (planned.knownTool().tool().outlivesStop() && (ended == null || ended.status() != Status.EXPIRED)) {
+return end(ended == null || ended.status() == Status.STOPPED ? UNKNOWN : ended);
+}
+if (ended == null) { return end(ToolOutcome.error(Status.TIMED_OUT, timeoutMessage())); }
+if (ended.hadEffect()) { return end(ended); }
+if (planned.needsApproval()) {
+requestApproval();
+return Mono.empty();
+}
+Execution again = executionOf(since);
+// Of two repeats in one step, one runs and the other joins it.
+return progress.timedOutCalls.replace(call, earlier, again) ? execute(again) : carryOut(since);
+}
+
+private Execution executionOf(long since) {
+Toolbox.Entry tool = planned.knownTool();
+Work work = new Work.ToolCall(tool.tool(), call, keyFor(repeated), tool.policy().maxConcurrency());
+return new Execution(new Job(work, context.scope(), since, planned.timeout()));
+}
+
+private Mono<ToolOutcome> execute(Execution execution) {
+String childRunId = planned.childRunId();
+Mono<ToolOutcome> work = childRunId == null ? execution.run() : execution.run().contextWrite(Context.of(AgentTool.Parent.class, new AgentTool.Parent(progress.usage, childRunId)));
+journal.started(execution, intent);
+RunRegistry runs = registry;
+execution.whenLeftToFinish(() -> runs.awaitAtShutdown(execution.ending()));
+return context.catchingFatal(work).doOnCancel(() -> emitLateEnd(execution)).doOnNext(outcome -> {
+journal.stoppedWaiting(execution, outcome.status() == Status.TIMED_OUT);
+recordResult(outcome);
+if (outcome.status() == Status.TIMED_OUT) {
+progress.timedOutCalls.add(call, execution);
+emitLateEnd(execution);
+} else if (outcome.hadEffect()) {
+progress.timedOutCalls.markAnswered(call, execution);
+}
+});
+}
+
+private void emitLateEnd(Execution execution) {
+// A call that hangs keeps its listeners, so they hold these values and not the run's history.
+EventDispatcher events = context.events();
+RunInfo info = context.info();
+PlannedCall own = planned;
+execution.whenLate(late -> events.emit(new RunEvent.ToolFinishedLate(info, own.step(), own.call(), late)));
+}
+
+private Mono<ToolOutcome> end(ToolOutcome outcome) {
+recordResult(outcome);
+return Mono.just(outcome);
+}
+
+private void recordResult(ToolOutcome outcome) {
+if (outcome.status() == Status.TIMED_OUT && journal.hasConversation()) {
+// A later turn's model must not take a timeout for a failure.
+String unknown = timeoutMessage() + " Its outcome is unknown: it may have had its effect.";
+progress.transcript.storeAs(resultOf(outcome), Part.ToolResult.error(call, unknown));
+}
+setResult(resultOf(outcome));
+RunInfo info = context.info();
+context.emit(switch (outcome.status()) {
+case SUCCEEDED -> new RunEvent.ToolCompleted(info, planned.step(), call, outcome);
+case TIMED_OUT, EXPIRED -> new RunEvent.ToolTimedOut(info, planned.step(), call, outcome, planned.timeout());
+default -> new RunEvent.ToolFailed(info, planned.step(), call, outcome);
+});
+}
+
+/** The keys of the calls that need no more watching for repeats, once the model has this outcome. */
+private List<String> keysSettledBy(ToolOutcome outcome) {
+List<String> keys = new ArrayList<>(2);
+if (repeated != null && outcome.hadEffect() && !outcome.equals(UNKNOWN)) { keys.add(repeated.idempotencyKey()); }
+// A call's own key stays only if the call ran under that key and timed out.
+if (repeated != null || outcome.status() != Status.TIMED_OUT) { keys.add(planned.idempotencyKey()); }
+return intent == null ? List.of() : keys;
+}
+
+private String keyFor(@Nullable Earlier earlier) { return earlier == null ? planned.idempotencyKey() : earlier.idempotencyKey(); }
+
+private String timeoutMessage() { return Job.timeoutMessage(Work.labelOfTool(call.name()), planned.timeout()); }
+
+private void setResult(Part.ToolResult result) { progress.transcript.setResult(planned.index(), result); }
+
+private Part.ToolResult resultOf(ToolOutcome outcome) { return new Part.ToolResult(call.id(), call.name(), outcome.content(), outcome.isError()); }
+}

@@ -1,0 +1,173 @@
+package dev.chai.agent.internal;
+
+import dev.chai.model.internal.OpenCalls;
+import dev.chai.agent.AgentError;
+import dev.chai.conversation.Checkpoint;
+import dev.chai.model.Message;
+import dev.chai.model.Part;
+import dev.chai.model.Usage;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What has been said in a run. The loop and the tools write it while a timer or a cancel may read it to end the run,
+ * hence the lock.
+ */
+public final class Transcript {
+
+    /** This is far past any real reply. A second copy of an endless reply would not fit a small heap. */
+    private static final int MAX_PARTIAL_CHARS = 2_000_000;
+
+    private final List<Message> messages;
+    private final StringBuilder partialText = new StringBuilder(0);
+    private @Nullable Message latestReply;
+    
+
+    /** For each call of the latest reply, what the model would be told if the run ended now. */
+    private OpenCalls openCalls = OpenCalls.NONE;
+
+    /** How many of the messages are history or have been handed to the store. */
+    private int stored;
+
+    /** How many of the messages are a stored conversation's earlier turns. */
+    private int window;
+
+    /** Whether guardrails have yet to pass the input, which nobody may see until then. */
+    private boolean inputUnchecked;
+
+    /** The errors of this step's calls that timed out while they ran, and what is stored in their place. */
+    private final Map<Part.ToolResult, Part.ToolResult> timedOut = new HashMap<>(0);
+
+    Transcript(List<Message> history, Message input, boolean inputUnchecked) {
+        this.inputUnchecked = inputUnchecked;
+        messages = new ArrayList<>(history);
+        messages.add(input);
+        stored = history.size();
+    }
+
+    Transcript(Checkpoint paused) {
+        messages = new ArrayList<>(paused.messages());
+        openCalls = new OpenCalls(paused.results());
+        
+        stored = messages.size();
+        window = paused.window();
+    }
+
+    /** The run's input, until the model has replied. */
+    synchronized Message input() {
+        return messages.get(messages.size() - 1);
+    }
+
+    /** The input as listeners may see it. */
+    synchronized Message checkedInput() {
+        return inputUnchecked ? new Message(Message.Role.USER, List.of()) : input();
+    }
+
+    synchronized void setInputText(String text) {
+        inputUnchecked = false;
+        List<Part> parts = new ArrayList<>(input().parts());
+        parts.set(0, new Part.Text(text));
+        messages.set(messages.size() - 1, new Message(Message.Role.USER, parts));
+    }
+
+    synchronized void putHistory(List<Message> history) {
+        messages.addAll(0, history);
+        stored += history.size();
+        window = history.size();
+    }
+
+    /** Leaves out about the older half of a conversation's earlier turns, and says whether there were any. */
+    synchronized boolean shrinkWindow() {
+        if (window == 0) {
+            return false;
+        }
+        int cut = (window + 1) / 2;
+        while (cut < window && messages.get(cut).role() != Message.Role.USER) {
+            cut++;
+        }
+        messages.subList(0, cut).clear();
+        stored -= cut;
+        window -= cut;
+        return true;
+    }
+
+    synchronized int window() {
+        return window;
+    }
+
+    synchronized List<Message> messages() {
+        return List.copyOf(messages);
+    }
+
+    synchronized void addPartialText(String text) {
+        int room = MAX_PARTIAL_CHARS - partialText.length();
+        partialText.append(text.length() <= room ? text : text.substring(0, room));
+    }
+
+    synchronized void clearPartialText() {
+        partialText.setLength(0);
+        partialText.trimToSize();
+        latestReply = null;
+    }
+
+    synchronized void add(Message message) {
+        messages.add(message);
+    }
+
+    synchronized void addReply(Message reply) {
+        clearPartialText();
+        latestReply = reply;
+        messages.add(reply);
+        openCalls = OpenCalls.of(reply.toolCalls(), Part.ToolResult::notRun);
+    }
+
+    synchronized void setResult(int index, Part.ToolResult result) {
+        openCalls.set(index, result);
+    }
+
+    synchronized void storeAs(Part.ToolResult told, Part.ToolResult stored) {
+        timedOut.put(told, stored);
+    }
+
+    synchronized Part.ToolResult asStored(Part.ToolResult told) {
+        return timedOut.getOrDefault(told, told);
+    }
+
+    synchronized List<Part.ToolResult> openResults() { return openCalls.results();
+    }
+
+    /** Adds the results as one message. The journal has stored each of them as it came. */
+    synchronized void closeCalls() {
+openCalls.addResultsTo(messages);
+openCalls = OpenCalls.NONE;
+timedOut.clear();
+        stored = messages.size();
+    }
+
+    /** Whether a reply before the latest has a call with this id. */
+    synchronized boolean usedEarlier(String callId) {
+        return messages.subList(0, messages.size() - 1).stream()
+                .flatMap(message -> message.toolCalls().stream())
+                .anyMatch(call -> call.id().equals(callId));
+    }
+
+    synchronized boolean hasUnstored() {
+        return stored < messages.size();
+    }
+
+    synchronized List<Message> takeUnstored() {
+        List<Message> unstored = List.copyOf(messages.subList(stored, messages.size()));
+        stored = messages.size();
+        return unstored;
+    }
+
+    synchronized RunSnapshot snapshot(Usage usage) {
+        List<Message> valid = new ArrayList<>(messages.subList(0, messages.size() - (inputUnchecked ? 1 : 0)));
+        openCalls.addResultsTo(valid);
+        String text = latestReply != null ? latestReply.text() : partialText.toString();
+        return new RunSnapshot(text, usage, List.copyOf(valid));
+    }
+}

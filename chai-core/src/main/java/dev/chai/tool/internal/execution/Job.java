@@ -1,0 +1,35 @@
+package dev.chai.tool.internal.execution;
+
+import dev.chai.model.MemoryLimit;
+import dev.chai.tool.ResultJson;
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+import reactor.core.scheduler.Scheduler;
+import java.util.function.BooleanSupplier;
+import java.time.Instant;
+import java.time.Duration;
+import java.util.Map;
+/**
+ * Work with a timeout, as a run hands it to an {@link Execution}.
+ *
+ * @param submittedAt when the timeout began, on the scheduler's nanosecond clock
+ */
+public record Job(Work work, RunScope run, long submittedAt, Duration timeout) {
+
+/**
+ * What all jobs of one run share. It holds none of the run's history, since a job that hangs keeps it on the heap.
+ *
+ * @param values the request's context values
+ */
+public record RunScope(String id, Map<String, String> values, Instant deadline, BooleanSupplier ended, MemoryLimit.Account memory, ResultJson json, int maxResultBytes, Bulkheads bulkheads, Scheduler scheduler) {}
+
+/** What the model is told when the timeout passes while the tool runs. */
+public static String timeoutMessage(String label, Duration timeout) {
+return label + " timed out after " + timeout.toMillis() + "ms.";
+}
+
+String label() { return work.label(); }
+
+long now() { return run.scheduler.now(NANOSECONDS); }
+
+long nanosLeft() { return NANOSECONDS.convert(timeout) - (now() - submittedAt); }
+}
