@@ -1,6 +1,7 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
@@ -284,7 +285,7 @@ public final class Agent {
 
         /** The name in traces and metrics, by default {@code agent}. An agent that uses a store must be given one. */
         public Builder name(String name) {
-            this.name = ConversationStore.requireKey("agent name", name);
+            this.name = Keys.requireKey("agent name", name);
             return this;
         }
 

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
 
@@ -18,7 +18,7 @@ public record Decision(
 
     public Decision {
         Objects.requireNonNull(callId, "callId");
-        ConversationStore.requireKey("approver", approver);
+        Keys.requireKey("approver", approver);
     }
 
     /** Lets the call run, with its stored arguments. */

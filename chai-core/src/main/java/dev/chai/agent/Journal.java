@@ -1,9 +1,9 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.CallIntent;
-import dev.chai.conversation.StoppedCalls;
-import dev.chai.conversation.Turn;
-import dev.chai.conversation.UnsettledCall;
+import dev.chai.conversation.internal.CallIntent;
+import dev.chai.conversation.internal.StoppedCalls;
+import dev.chai.conversation.internal.Turn;
+import dev.chai.conversation.internal.UnsettledCall;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;

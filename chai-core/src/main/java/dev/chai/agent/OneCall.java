@@ -1,7 +1,7 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.CallIntent;
 import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.internal.CallIntent;
 import dev.chai.model.Limit;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -10,10 +10,10 @@ public record Owner(@Nullable String tenant, @Nullable String user) {
     public Owner {
         Assert.isTrue(tenant != null || user != null, "An owner needs a tenant or a user");
         if (tenant != null) {
-            ConversationStore.requireKey("tenant", tenant);
+            Keys.requireKey("tenant", tenant);
         }
         if (user != null) {
-            ConversationStore.requireKey("user", user);
+            Keys.requireKey("user", user);
         }
     }
 }

@@ -1,7 +1,7 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.Checkpoint.TimedOutCall;
-import dev.chai.conversation.UnsettledCall;
+import dev.chai.conversation.internal.Checkpoint.TimedOutCall;
+import dev.chai.conversation.internal.UnsettledCall;
 import dev.chai.model.Part;
 import dev.chai.tool.ToolExecution;
 import dev.chai.tool.ToolOutcome;

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.Checkpoint.Requester;
+import dev.chai.conversation.internal.Checkpoint.Requester;
 import dev.chai.model.Limit;
 import dev.chai.tool.SecurityContexts;
 import java.util.Optional;

@@ -3,7 +3,7 @@ package dev.chai.agent;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.conversation.DecidedApproval;
 import dev.chai.conversation.PendingApproval;
-import dev.chai.conversation.Turn;
+import dev.chai.conversation.internal.Turn;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.MemoryLimit;
@@ -69,7 +69,7 @@ final class Resumption<T> implements Startable {
         }
         Limit.Value timeout = agent.settings().limits().value(Limit.RUN_TIMEOUT);
         timer.update(agent.scheduler().schedule(() -> timeOut(timeout), timeout.amount(), TimeUnit.MILLISECONDS));
-        Turn turn = store.turn(agent.settings().name(), runId, holder);
+        Turn turn = new Turn(store, agent.settings().name(), runId, holder);
         turn.resume(decisions.keySet(), this::decided, memory)
                 .subscribe(resumed -> proceed(turn, resumed), this::refuse);
     }

@@ -2,9 +2,9 @@ package dev.chai.agent;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.chai.conversation.Checkpoint;
 import dev.chai.conversation.DecidedApproval;
 import dev.chai.conversation.PendingApproval;
+import dev.chai.conversation.internal.Checkpoint;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.MemoryLimit;

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
 import dev.chai.model.ModelOptions;
@@ -58,7 +58,7 @@ public final class RunRequest extends LimitSetter<RunRequest> {
      * authenticated user.
      */
     public RunRequest conversation(String id) {
-        return with(copy -> copy.conversationId = ConversationStore.requireKey("conversation id", id));
+        return with(copy -> copy.conversationId = Keys.requireKey("conversation id", id));
     }
 
     /** Adds a value that tools read from their {@code ToolContext}. The model never sees it. */

@@ -3,8 +3,8 @@ package dev.chai.agent;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.chai.conversation.Checkpoint;
-import dev.chai.conversation.Turn;
+import dev.chai.conversation.internal.Checkpoint;
+import dev.chai.conversation.internal.Turn;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.MemoryLimit;
@@ -17,6 +17,7 @@ import dev.chai.tool.ToolJob;
 import dev.chai.tool.ToolPolicy;
 import java.time.Duration;
 import java.time.Instant;
+import java.util.Map;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
@@ -110,7 +111,7 @@ final class RunState {
                 asked.history,
                 new Message(Message.Role.USER, asked.input),
                 agent.guardrails().containsKey(Guardrail.Stage.INPUT));
-        Turn turn = agent.store() == null ? null : agent.store().turn(name, id, id);
+        Turn turn = agent.store() == null ? null : new Turn(agent.store(), name, id, id);
         return new RunState(
                 agent, info, settings, transcript, turn, 0, agent.memory().account(), caller);
     }
@@ -159,7 +160,7 @@ final class RunState {
                         step,
                         toolCalls,
                         invalidOutputs,
-                        transcript.reportedUsage(),
+                        Map.of("", transcript.reportedUsage()),
                         transcript.hasUsageGap()),
                 transcript.messages(),
                 transcript.window(),

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.conversation.Checkpoint;
+import dev.chai.conversation.internal.Checkpoint;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.Usage;

@@ -1,36 +1,32 @@
 package dev.chai.conversation;
 
-import dev.chai.conversation.StoreExecutor.Priority;
-import dev.chai.conversation.Tables.RowKey;
+import dev.chai.conversation.internal.AbstractStore;
+import dev.chai.conversation.internal.Keys;
+import dev.chai.conversation.internal.StoredHistory;
+import dev.chai.conversation.internal.format.StoredApproval;
+import dev.chai.conversation.internal.tables.JdbcTables;
+import dev.chai.conversation.internal.tables.MemoryTables;
+import dev.chai.conversation.internal.tables.Tables;
+import dev.chai.conversation.internal.tables.Tables.RowKey;
 import dev.chai.model.Message;
-import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
-import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.CompletionException;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
-import java.util.function.Function;
-import java.util.stream.Stream;
 import javax.sql.DataSource;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
-import reactor.core.publisher.Signal;
 
 /**
  * Where agents keep conversations and paused runs, each keyed by agent and id, and where applications read them.
  * Nothing here blocks its caller, and a {@code Mono} fails with a {@link StoreException}.
  */
-public final class ConversationStore implements AutoCloseable {
+public final class ConversationStore extends AbstractStore implements AutoCloseable {
 
-    /** The class-path script that creates the tables. It is safe to run again. */
+    /** The class-path script that creates the tables, and is safe to run again. */
     public static final String SCHEMA = "dev/chai/conversation/schema.sql";
 
-    private static final int MAX_KEY_LENGTH = 255;
     private static final int MAX_LISTED = 10_000;
 
     /**
@@ -56,27 +52,22 @@ public final class ConversationStore implements AutoCloseable {
     /**
      * How the store is doing, from its latest operations.
      *
-     * @param problem null while it answers
+     * @param problem null while the store answers
      * @param refused operations so far that failed as {@code OVERLOADED}
      */
     public record Status(@Nullable String problem, int queued, long refused) {}
 
-    private final Settings settings;
-    private final StoreExecutor executor;
-    private final Map<RowKey, CompletableFuture<?>> releases = new ConcurrentHashMap<>();
-
     private ConversationStore(Tables tables, Settings settings) {
-        this.settings = settings;
-        this.executor = new StoreExecutor(tables, settings.threads, settings.timeout);
+        super(tables, settings);
     }
 
-    /** A store on this JVM's heap. When it is full it forgets the conversations that have been idle longest. */
+    /** A store on this JVM's heap. A full store forgets the conversations that have been idle longest. */
     public static ConversationStore inMemory(long maxBytes, Settings settings) {
         Assert.isTrue(maxBytes >= 1, "max-size must be more than zero");
         return new ConversationStore(new MemoryTables(maxBytes, settings.clock), settings);
     }
 
-    /** A store in PostgreSQL or H2, in the tables of {@link #SCHEMA}. It needs {@code spring-jdbc}. */
+    /** A store in PostgreSQL or H2, in the tables of {@link #SCHEMA}. The application must have {@code spring-jdbc}. */
     public static ConversationStore jdbc(DataSource dataSource, Settings settings) {
         return new ConversationStore(new JdbcTables(dataSource, settings.timeout), settings);
     }
@@ -85,13 +76,13 @@ public final class ConversationStore implements AutoCloseable {
     public Mono<List<Message>> messages(String agent, String conversationId, int turns) {
         Assert.isTrue(turns >= 1, "turns must be at least 1");
         RowKey key = key(agent, conversationId);
-        return later(rows -> StoredHistory.read(Objects.requireNonNull(rows.latest(key, turns, length -> true))));
+        return transaction(rows -> StoredHistory.read(Objects.requireNonNull(rows.latest(key, turns, length -> true))));
     }
 
-    /** Deletes a conversation and its paused run. A run that is using it fails, and stores nothing more. */
+    /** Deletes a conversation and its paused run. A run that is using the conversation fails, and stores nothing more. */
     public Mono<Void> delete(String agent, String conversationId) {
         RowKey key = key(agent, conversationId);
-        return later(rows -> {
+        return transaction(rows -> {
                     rows.deleteConversation(key);
                     return true;
                 })
@@ -101,7 +92,7 @@ public final class ConversationStore implements AutoCloseable {
     /** The calls that wait in an agent's paused runs, for up to {@code runs} runs, those that expire soonest first. */
     public Mono<List<PendingApproval>> pendingApprovals(String agent, int runs) {
         Assert.isTrue(runs >= 1 && runs <= MAX_LISTED, "runs must be from 1 to " + MAX_LISTED);
-        return pending(requireKey("agent name", agent), null, null, runs);
+        return pending(Keys.requireKey("agent name", agent), null, null, runs);
     }
 
     /** The calls that wait in one conversation. */
@@ -111,104 +102,36 @@ public final class ConversationStore implements AutoCloseable {
 
     /** The calls that wait in one run. */
     public Mono<List<PendingApproval>> pendingInRun(String agent, String runId) {
-        return isKey(runId) ? pending(agent, null, runId, 1) : Mono.just(List.of());
+        return Keys.isKey(runId) ? pending(agent, null, runId, 1) : Mono.just(List.of());
     }
 
-    /** The decisions that a run was resumed with, in order. They outlive the run and its conversation. */
+    /** The decisions that a run was resumed with, in order. Decisions outlive the run and its conversation. */
     public Mono<List<DecidedApproval>> decisions(String agent, String runId) {
-        RowKey run = new RowKey(requireKey("agent name", agent), requireKey("run id", runId));
-        return later(rows -> rows.decisions(run).stream()
-                .map(body -> StoredJson.read(body, DecidedApproval.class))
-                .toList());
+        RowKey run = new RowKey(Keys.requireKey("agent name", agent), Keys.requireKey("run id", runId));
+        return transaction(rows ->
+                rows.decisions(run).stream().map(StoredApproval.DECIDED::read).toList());
     }
 
-    /** It does not wait for the database. */
+    /** How the store is doing. This method does not wait for the database. */
+    @Override
     public Status status() {
-        return executor.status();
-    }
-
-    /** For agents: begins a run's dealings with the store, as a holder that no other run or resume shares. */
-    public Turn turn(String agent, String runId, String holder) {
-        return new Turn(this, new RowKey(agent, runId), holder);
-    }
-
-    /** Returns {@code text} if a database can hold it unchanged as a key, and throws otherwise. */
-    public static String requireKey(String what, String text) {
-        Assert.isTrue(
-                isKey(text),
-                () -> "The " + what + " must be 1 to " + MAX_KEY_LENGTH
-                        + " characters of text, with no control character");
-        return text;
+        return super.status();
     }
 
     /** Waits for queued writes, for up to the timeout, and refuses new ones. */
     @Override
     public void close() {
-        releases.values().forEach(CompletableFuture::join);
-        executor.close();
-    }
-
-    /** Whether a database can hold {@code text} unchanged as a key. */
-    public static boolean isKey(String text) {
-        return !text.isBlank()
-                && text.length() <= MAX_KEY_LENGTH
-                && text.codePoints()
-                        .noneMatch(c -> Character.isISOControl(c) || Character.getType(c) == Character.SURROGATE);
-    }
-
-    <T> CompletableFuture<T> submit(Priority priority, Function<Tables.Rows, T> transaction) {
-        return executor.submit(priority, transaction);
-    }
-
-    /** A cancel returns before its claim is released, and the user's next message must not find the conversation busy. */
-    CompletableFuture<?> released(RowKey conversation) {
-        return releases.getOrDefault(conversation, CompletableFuture.completedFuture(true));
-    }
-
-    @SuppressWarnings("FutureReturnValueIgnored")
-    void releasing(RowKey conversation, CompletableFuture<?> release) {
-        CompletableFuture<?> all = releases.merge(conversation, release, CompletableFuture::allOf);
-        all.thenRun(() -> releases.remove(conversation, all));
-    }
-
-    long now() {
-        return settings.clock.millis();
-    }
-
-    long claimExpiry() {
-        return now() + settings.claimTimeout.toMillis();
-    }
-
-    Duration claimTimeout() {
-        return settings.claimTimeout;
+        super.close();
     }
 
     private Mono<List<PendingApproval>> pending(
             String agent, @Nullable String conversationId, @Nullable String runId, int runs) {
-        return later(rows -> rows.approvals(agent, conversationId, runId, now(), runs).stream()
-                .flatMap(body -> Stream.of(StoredJson.read(body, PendingApproval[].class)))
+        return transaction(rows -> rows.approvals(agent, conversationId, runId, now(), runs).stream()
+                .flatMap(body -> StoredApproval.PENDING.read(body).stream())
                 .toList());
     }
 
-    /** The subscriber goes on with the result, and may block, on a thread that is not the store's. */
-    private <T> Mono<T> later(Function<Tables.Rows, T> transaction) {
-        return Mono.defer(() -> await(submit(Priority.NEW, transaction), Threads.SUBSCRIBERS));
-    }
-
-    /** A failure travels as a value, because Reactor logs an error that comes after a cancel. */
-    static <T> Mono<T> await(CompletableFuture<T> result, Executor next) {
-        CompletableFuture<Signal<T>> signal = result.handleAsync(
-                (value, failure) -> failure == null
-                        ? Signal.next(value)
-                        : Signal.error(
-                                failure instanceof CompletionException && failure.getCause() != null
-                                        ? failure.getCause()
-                                        : failure),
-                next);
-        return Mono.fromFuture(signal, true).dematerialize();
-    }
-
     private static RowKey key(String agent, String conversationId) {
-        return new RowKey(requireKey("agent name", agent), requireKey("conversation id", conversationId));
+        return new RowKey(Keys.requireKey("agent name", agent), Keys.requireKey("conversation id", conversationId));
     }
 }

@@ -1,6 +1,7 @@
 package dev.chai.trace;
 
 import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import dev.chai.threads.Threads;
 import dev.chai.trace.TraceTables.Late;
 import dev.chai.trace.TraceTables.Part;
@@ -183,6 +184,6 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
     }
 
     private static boolean areKeys(@Nullable String... texts) {
-        return Stream.of(texts).allMatch(text -> text == null || ConversationStore.isKey(text));
+        return Stream.of(texts).allMatch(text -> text == null || Keys.isKey(text));
     }
 }

@@ -1,8 +1,8 @@
 package dev.chai.trace;
 
 import dev.chai.conversation.StoreException;
-import dev.chai.conversation.StoredJson;
-import dev.chai.conversation.Transactions;
+import dev.chai.conversation.internal.format.StoredJson;
+import dev.chai.conversation.internal.tables.Transactions;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -40,6 +40,9 @@ final class TraceTables {
 
     private record StoredEntries(List<Map<String, Object>> entries) {}
 
+    static final StoredJson<List<Map<String, Object>>> ENTRIES =
+            new StoredJson<>("StoredEntries", StoredEntries.class, StoredEntries::new, StoredEntries::entries);
+
     private final JdbcTemplate batches;
     private final JdbcClient jdbc;
     private final Transactions transactions;
@@ -65,13 +68,11 @@ final class TraceTables {
                     run.status().key(),
                     run.startedAt().toEpochMilli(),
                     now,
-                    StoredJson.write(run),
-                    StoredJson.write(new StoredEntries(part.trace.entries()))
+                    StoredSummary.JSON.write(run),
+                    ENTRIES.write(part.trace.entries())
                 });
             } else if (row instanceof Late entry) {
-                late.add(new @Nullable Object[] {
-                    entry.runId, entry.id, now, StoredJson.write(new StoredEntries(List.of(entry.entry)))
-                });
+                late.add(new @Nullable Object[] {entry.runId, entry.id, now, ENTRIES.write(List.of(entry.entry))});
             }
         }
         transactions.run(() -> {
@@ -95,14 +96,16 @@ final class TraceTables {
         jdbc.sql("select summary, entries from chai_trace where run_id = ? order by resume_no desc limit ?")
                 .params(runId, MAX_PARTS)
                 .query(row -> {
-                    rows.add(new Part(new RunTrace(
-                            StoredJson.read(row.getString(1), RunSummary.class), entries(row.getString(2)))));
+                    rows.add(new Part(
+                            new RunTrace(StoredSummary.JSON.read(row.getString(1)), ENTRIES.read(row.getString(2)))));
                 });
         jdbc.sql("select entry_id, body from chai_late_entry where run_id = ? limit ?")
                 .params(runId, MAX_LATE_ENTRIES)
                 .query(row -> {
                     rows.add(new Late(
-                            runId, row.getString(1), entries(row.getString(2)).get(0)));
+                            runId,
+                            row.getString(1),
+                            ENTRIES.read(row.getString(2)).get(0)));
                 });
         return rows;
     }
@@ -135,7 +138,7 @@ final class TraceTables {
                 .param(runIds.toArray(String[]::new))
                 .query(row -> {
                     try {
-                        summaries.add(StoredJson.read(row.getString(2), RunSummary.class));
+                        summaries.add(StoredSummary.JSON.read(row.getString(2)));
                     } catch (StoreException e) {
                         log.warn("Run {} is left out of a list: {}", row.getString(1), e.getMessage());
                     }
@@ -174,9 +177,5 @@ final class TraceTables {
                             + ", ?".repeat(rows.get(0).length - 1) + ")",
                     rows);
         }
-    }
-
-    private static List<Map<String, Object>> entries(String stored) {
-        return StoredJson.read(stored, StoredEntries.class).entries;
     }
 }

@@ -1,16 +1,16 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
 import org.jspecify.annotations.Nullable;
 
 /**
- * A tool call of a conversation whose outcome the model has not been told: it timed out, or its run ended or died during
- * it. Agents use it; applications have no need to. Its components are part of the stored format.
+ * A tool call of a conversation whose outcome the model has not been told: the call timed out, or its run ended or died
+ * during the call. This record is its own stored form, so its components and {@link #isRunning} must keep their names.
  *
  * @param fingerprint the same for calls of one tool with equal arguments
  * @param turn the latest turn that made the call
  * @param repeated whether a repeat has taken the entry over
- * @param runningUntil until when it is taken to be running, which its instance renews; zero if it is not
- * @param result what it gave late, if it had its effect
+ * @param runningUntil until when the call counts as running, which its instance renews; zero if the call has stopped
+ * @param result what the call gave late, if the call had its effect
  */
 public record UnsettledCall(
         String fingerprint,

@@ -1,4 +1,4 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
@@ -12,12 +12,11 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * All that a paused run needs to go on. Agents write and read it; applications have no need to name it. Its components
- * are part of the stored format.
+ * All that a paused run needs to go on.
  *
  * @param messages the history up to the reply whose calls are open
  * @param window how many of the messages are a stored conversation's earlier turns
- * @param results for each open call, what the model is told unless it is decided on
+ * @param results for each open call, what the model is told unless the call is decided on
  * @param waiting for each pending approval, in order, the index of its call
  * @param requester null if nobody was signed in, and in what 0.1.0 stored
  */
@@ -32,9 +31,9 @@ public record Checkpoint(
         @Nullable Requester requester) {
 
     /**
-     * Who started the run. It holds no token and no authority.
+     * Who started the run, with no token and no authority.
      *
-     * @param accountType the class of their {@code UserDetails}, if they signed in with one
+     * @param accountType the class of the requester's {@code UserDetails}, if there was one
      */
     public record Requester(String name, @Nullable String accountType) {}
 
@@ -69,6 +68,7 @@ public record Checkpoint(
      * How far the run has come.
      *
      * @param activeMillis time that counts toward the run timeout
+     * @param usageByModel under the key {@code ""} if the model is not known, as in what 0.1.0 stored
      * @param usageGap whether a reply reported no usage, so that the total is unknown
      */
     public record Counters(
@@ -78,8 +78,14 @@ public record Checkpoint(
             int step,
             int toolCalls,
             int invalidOutputs,
-            Usage usage,
-            boolean usageGap) {}
+            Map<String, Usage> usageByModel,
+            boolean usageGap) {
+
+        /** The sum over all models. */
+        public Usage usage() {
+            return usageByModel.values().stream().reduce(Usage.UNKNOWN, Usage::plus);
+        }
+    }
 
     /**
      * A call that timed out, so that a repeat after the pause does not run twice.

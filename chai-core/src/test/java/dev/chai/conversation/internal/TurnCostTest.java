@@ -1,4 +1,4 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -6,6 +6,8 @@ import com.zaxxer.hikari.HikariDataSource;
 import dev.chai.Database;
 import dev.chai.Rig;
 import dev.chai.agent.RunRequest;
+import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.format.StoredMessage;
 import dev.chai.model.MemoryLimit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
@@ -58,21 +60,21 @@ class TurnCostTest {
         try (ConversationStore store = ConversationStore.inMemory(64 << 20, ONE_THREAD)) {
             TURNS.forEach((id, turns) -> {
                 for (int i = 0; i < turns; i++) {
-                    Turn turn = store.turn("agent", "run", "holder");
+                    Turn turn = new Turn(store, "agent", "run", "holder");
                     turn.claim(id, 1, memory)
                             .then(turn.finish(List.of(MESSAGE)))
                             .block();
                 }
             });
             var threads = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
-            LongSupplier allocated =
-                    () -> store.submit(StoreExecutor.Priority.NEW, rows -> threads.getCurrentThreadAllocatedBytes())
-                            .join();
+            LongSupplier allocated = () -> ((AbstractStore) store)
+                    .submit(StoreExecutor.Priority.NEW, rows -> threads.getCurrentThreadAllocatedBytes())
+                    .join();
             // Work that follows a write may run on the store's thread, so this measures the store's calls alone.
             Map<String, Long> bytes = new HashMap<>();
             for (String id : List.of("short", "long", "short", "long")) {
                 long before = allocated.getAsLong();
-                Turn turn = store.turn("agent", "run", "holder");
+                Turn turn = new Turn(store, "agent", "run", "holder");
                 assertThat(turn.claim(id, 20, memory).block().history()).hasSize(20);
                 turn.finish(List.of(MESSAGE)).block();
                 bytes.put(id, allocated.getAsLong() - before);
@@ -168,7 +170,7 @@ class TurnCostTest {
                     .params(id, turns)
                     .update();
             jdbc.sql("insert into chai_message select 'agent', ?, x, 0, ? from generate_series(1, " + turns + ") g(x)")
-                    .params(id, StoredJson.write(MESSAGE))
+                    .params(id, StoredMessage.JSON.write(MESSAGE))
                     .update();
         });
         return pool;

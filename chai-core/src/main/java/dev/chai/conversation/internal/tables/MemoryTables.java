@@ -1,5 +1,6 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal.tables;
 
+import dev.chai.conversation.StoreException;
 import dev.chai.model.FailureReason;
 import java.time.InstantSource;
 import java.util.ArrayDeque;
@@ -23,7 +24,7 @@ import org.jspecify.annotations.Nullable;
  * Tables on the heap, bounded in bytes. Room is made from expired pauses, then from the conversations that have been
  * idle longest. A paused run, or a conversation that is paused or in use, is never dropped: the write is refused.
  */
-final class MemoryTables implements Tables, Tables.Rows {
+public final class MemoryTables implements Tables, Tables.Rows {
 
     private static final int ROW_BYTES = 128;
 
@@ -50,7 +51,7 @@ final class MemoryTables implements Tables, Tables.Rows {
     private long bytes;
     private long decisionBytes;
 
-    MemoryTables(long maxBytes, InstantSource clock) {
+    public MemoryTables(long maxBytes, InstantSource clock) {
         this.maxBytes = maxBytes;
         this.clock = clock;
     }
@@ -205,12 +206,12 @@ final class MemoryTables implements Tables, Tables.Rows {
         if (bytes > maxBytes) {
             long now = clock.millis();
             dropPaused(row -> row.expiresAt() <= now);
-            // Nothing goes unless that makes enough room, so one oversized write cannot empty the store.
+            // Nothing goes unless enough room results, so one oversized write cannot empty the store.
             List<RowKey> idle = new ArrayList<>();
             long left = bytes;
             for (var entries = conversations.entrySet().iterator(); left > maxBytes && entries.hasNext(); ) {
                 Map.Entry<RowKey, Conversation> entry = entries.next();
-                // The one that this transaction wrote is last, and is never dropped for its own sake.
+                // The conversation that this transaction wrote is last, and is never dropped for its own sake.
                 if (entry.getValue().head.heldUntil() <= now && entries.hasNext()) {
                     idle.add(entry.getKey());
                     left -= entry.getValue().bytes;

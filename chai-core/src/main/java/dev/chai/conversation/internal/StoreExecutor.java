@@ -1,7 +1,10 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.StoreException;
+import dev.chai.conversation.internal.tables.Tables;
 import dev.chai.model.FailureReason;
 import dev.chai.threads.Threads;
 import java.time.Duration;
@@ -26,13 +29,13 @@ final class StoreExecutor {
 
     /** Who goes first, and who is refused when the store cannot keep up. */
     enum Priority {
-        /** Work of a turn that has begun, which the model may have been paid for. It waits while the store answers. */
+        /** Work of a turn that has begun, whose model calls may have been paid for. Such work waits while the store answers. */
         ADMITTED,
-        /** A claim, a resume or a read. It is refused once it has waited for half of the timeout. */
+        /** A new turn, a resume or a read, which is refused after waiting for half of the timeout. */
         NEW
     }
 
-    /** For new work. Admitted work is bounded by the runs in progress. */
+    /** The bound on new work. Admitted work is bounded by the runs in progress. */
     private static final int QUEUE_CAPACITY = 10_000;
 
     /** An operation that takes this long shows in the status before its timeout has passed. */
@@ -81,7 +84,7 @@ final class StoreExecutor {
         return operation.result;
     }
 
-    /** After a fault this tries the database again, so that an idle store is seen to recover. */
+    /** After a fault, each call tries the database again, so that an idle store is seen to recover. */
     ConversationStore.Status status() {
         String problem = fault;
         if (problem != null && probing.compareAndSet(false, true)) {
@@ -95,7 +98,7 @@ final class StoreExecutor {
         return new ConversationStore.Status(problem, threads.getQueue().size(), refused.get());
     }
 
-    /** Lets what is queued finish, such as the release of a cancelled run's claim, for up to the timeout. */
+    /** Lets what is queued finish, such as the release of a cancelled run's lease, for up to the timeout. */
     void close() {
         threads.shutdown();
         try {
@@ -106,7 +109,6 @@ final class StoreExecutor {
     }
 
     private static StoreException overloaded(String message) {
-
         return new StoreException(
                 FailureReason.OVERLOADED, message + ". Raise chai.store.threads, or send less at once.");
     }
@@ -120,7 +122,7 @@ final class StoreExecutor {
         private final long submittedAt = System.nanoTime();
         private final Disposable.Swap timer = Disposables.swap();
 
-        // A thread and a refusal race for this.
+        // A thread and a refusal race to set this flag.
         private final AtomicBoolean dequeued = new AtomicBoolean();
         volatile long since = submittedAt;
 
@@ -198,7 +200,7 @@ final class StoreExecutor {
             }
         }
 
-        /** Fails the operation, unless it has started. */
+        /** Fails an operation that has not started. */
         void refuse(StoreException refusal) {
             if (dequeue()) {
                 timer.dispose();

@@ -1,4 +1,4 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal.tables;
 
 import java.util.List;
 import java.util.function.Function;
@@ -6,10 +6,10 @@ import java.util.function.LongPredicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The rows behind a store, with none of its rules, so that those are written once. {@code schema.sql} describes the
- * columns.
+ * The rows behind a store, with none of the store's rules, so that each rule is written once. {@code schema.sql}
+ * describes the columns.
  */
-interface Tables {
+public interface Tables {
 
     record RowKey(String agent, String id) {}
 
@@ -25,17 +25,17 @@ interface Tables {
 
     record DecisionRow(String approver, boolean approved, long decidedAt, String body) {}
 
-    /** Runs {@code work} as one transaction: if it throws, none of its changes stay. It may block. */
+    /** Runs {@code work} as one transaction, and may block. If {@code work} throws, none of its changes stay. */
     <T> T transaction(Function<Rows, T> work);
 
     /** What a transaction can do. */
     interface Rows {
 
-        /** Reads a conversation's head, and keeps others from changing it until the transaction ends. */
+        /** Reads a conversation's head, and locks the head until the transaction ends. */
         @Nullable
         Head lockHead(RowKey conversation);
 
-        /** False if another transaction has made the head in the meantime. This one can then only fail. */
+        /** False if another transaction has made the head in the meantime. This transaction can then only fail. */
         boolean insertHead(RowKey conversation, Head head);
 
         /** False if the conversation is gone or has another holder. */
@@ -46,8 +46,8 @@ interface Tables {
         /**
          * The bodies of the latest turns, in order.
          *
-         * @param accept is given their length, before they are loaded if that is large
-         * @return null if it is not accepted
+         * @param accept is given the bodies' total length, before a large window is loaded
+         * @return null if the length is not accepted
          */
         @Nullable
         List<String> latest(RowKey conversation, int turns, LongPredicate accept);
@@ -56,10 +56,10 @@ interface Tables {
         @Nullable
         String ledger(RowKey conversation);
 
-        /** A null body deletes it. */
+        /** A null body deletes the ledger. */
         void putLedger(RowKey conversation, @Nullable String body, boolean exists);
 
-        /** Also deletes its paused runs. */
+        /** Also deletes the conversation's paused runs. */
         void deleteConversation(RowKey conversation);
 
         void insertPaused(PausedRow row);
@@ -67,7 +67,7 @@ interface Tables {
         @Nullable
         PausedRow findPaused(RowKey run);
 
-        /** False if another transaction has taken it. */
+        /** False if another transaction has taken the run. */
         boolean deletePaused(RowKey run, String token);
 
         void deletePausedExpiredBy(long time);

@@ -1,4 +1,4 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal.tables;
 
 import java.time.Duration;
 import java.util.ArrayList;
@@ -13,7 +13,7 @@ import org.springframework.dao.DuplicateKeyException;
 import org.springframework.jdbc.core.simple.JdbcClient;
 
 /** The tables of {@code schema.sql}, in SQL that PostgreSQL and H2 share. */
-final class JdbcTables implements Tables, Tables.Rows {
+public final class JdbcTables implements Tables, Tables.Rows {
 
     private static final String CONVERSATION = " where agent = ? and conversation_id = ?";
     private static final String RUN = " where agent = ? and run_id = ?";
@@ -28,7 +28,7 @@ final class JdbcTables implements Tables, Tables.Rows {
     private final JdbcClient jdbc;
     private final Transactions transactions;
 
-    JdbcTables(DataSource dataSource, Duration timeout) {
+    public JdbcTables(DataSource dataSource, Duration timeout) {
         jdbc = JdbcClient.create(dataSource);
         transactions = new Transactions(dataSource, timeout);
     }
@@ -138,7 +138,7 @@ final class JdbcTables implements Tables, Tables.Rows {
 
     @Override
     public void deleteConversation(RowKey conversation) {
-        // The head goes first: that waits for a write in progress, and fails the next.
+        // The head goes first: its delete waits for a write in progress, and fails the next write.
         for (String table : List.of("chai_conversation", "chai_message", "chai_paused_run")) {
             sql("delete from " + table + CONVERSATION, conversation).update();
         }

@@ -1,7 +1,8 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
-import dev.chai.conversation.Tables.RowKey;
-import dev.chai.conversation.Tables.Rows;
+import dev.chai.conversation.internal.format.StoredJson;
+import dev.chai.conversation.internal.tables.Tables.RowKey;
+import dev.chai.conversation.internal.tables.Tables.Rows;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -9,10 +10,13 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A conversation's unsettled calls within one transaction, which must hold the lock on the conversation's head. It has
- * those of a turn and of the turn before, and those that are still running.
+ * A conversation's unsettled calls within one transaction, which must hold the lock on the conversation's head. The
+ * ledger keeps the calls of a turn and of the turn before, and any call that is still running.
  */
 final class CallLedger {
+
+    static final StoredJson<List<UnsettledCall>> JSON =
+            StoredJson.ofList("UnsettledCall[]", UnsettledCall[].class, call -> call, call -> call);
 
     private final Rows rows;
     private final RowKey conversation;
@@ -23,8 +27,7 @@ final class CallLedger {
         this.rows = rows;
         this.conversation = conversation;
         this.stored = rows.ledger(conversation);
-        for (UnsettledCall call :
-                stored == null ? new UnsettledCall[0] : StoredJson.read(stored, UnsettledCall[].class)) {
+        for (UnsettledCall call : stored == null ? List.<UnsettledCall>of() : JSON.read(stored)) {
             boolean running = call.runningUntil() > now;
             if (running || call.turn() >= turn - 1) {
                 byKey.put(call.idempotencyKey(), running ? call : call.runningUntil(0));
@@ -47,7 +50,7 @@ final class CallLedger {
         byKey.merge(idempotencyKey, call, (first, repeat) -> first.repeatedIn(turn));
     }
 
-    /** It does nothing to a call that has been settled, or whose conversation was deleted. */
+    /** Changes nothing for a call that has been settled, or whose conversation was deleted. */
     void change(String idempotencyKey, UnaryOperator<UnsettledCall> change) {
         byKey.computeIfPresent(idempotencyKey, (key, call) -> change.apply(call));
     }
@@ -62,7 +65,7 @@ final class CallLedger {
     }
 
     void save() {
-        String body = byKey.isEmpty() ? null : StoredJson.write(byKey.values().toArray(UnsettledCall[]::new));
+        String body = byKey.isEmpty() ? null : JSON.write(calls());
         if (body != null || stored != null) {
             rows.putLedger(conversation, body, stored != null);
         }

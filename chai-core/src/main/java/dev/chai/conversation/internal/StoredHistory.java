@@ -1,5 +1,6 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
+import dev.chai.conversation.internal.format.StoredMessage;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import java.util.ArrayList;
@@ -10,17 +11,17 @@ import java.util.Map;
 /**
  * Reads stored messages as valid history. A reply is stored before its calls run, and each result as it comes, with a
  * later one replacing an earlier error. So a crash needs no repair: a call with no result reads as "outcome unknown".
- * A late success is stored in a place that was kept for it, and nothing replaces it.
+ * A late success is stored in a place that the write-ahead reserved, and is never replaced.
  */
-final class StoredHistory {
+public final class StoredHistory {
 
     private StoredHistory() {}
 
-    static List<Message> read(List<String> bodies) {
+    public static List<Message> read(List<String> bodies) {
         List<Message> history = new ArrayList<>(bodies.size());
         Map<String, Part.ToolResult> open = new LinkedHashMap<>();
         for (String body : bodies) {
-            Message message = StoredJson.read(body, Message.class);
+            Message message = StoredMessage.JSON.read(body);
             if (message.role() == Message.Role.TOOL) {
                 for (Part part : message.parts()) {
                     Part.ToolResult next = (Part.ToolResult) part;

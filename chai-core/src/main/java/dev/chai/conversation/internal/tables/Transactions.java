@@ -1,4 +1,4 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal.tables;
 
 import java.sql.Connection;
 import java.sql.SQLException;
@@ -14,10 +14,7 @@ import org.springframework.transaction.TransactionDefinition;
 import org.springframework.transaction.support.TransactionSynchronizationManager;
 import org.springframework.transaction.support.TransactionTemplate;
 
-/**
- * Chai's transactions on the application's pool, whose connections go back as they came. The store and the stored traces
- * use it; applications have no need to.
- */
+/** Runs transactions on the application's pool, whose connections go back with the settings that they came with. */
 public final class Transactions {
 
     private interface Undo extends AutoCloseable {
@@ -35,13 +32,13 @@ public final class Transactions {
         template = new TransactionTemplate(manager);
         // Row locks and conditional updates keep the tables right. A stricter level fails unrelated transactions.
         template.setIsolationLevel(TransactionDefinition.ISOLATION_READ_COMMITTED);
-        // Spring gives each statement what is left of this as its own timeout.
+        // Spring gives each statement what is left of this timeout as its own timeout.
         template.setTimeout((int) Math.min(Integer.MAX_VALUE, timeout.toSeconds() + 1));
-        // Later than that, so that a database which does answer can cancel the statement and keep the connection.
+        // The network timeout is longer, so that a live database can cancel the statement and keep the connection.
         silenceMillis = (int) Math.min(Integer.MAX_VALUE, (timeout.toSeconds() + 2) * 1000);
     }
 
-    /** Runs {@code work} as one transaction, which Spring's JDBC classes on this thread take part in. It blocks. */
+    /** Runs {@code work} as one blocking transaction, which Spring's JDBC classes on this thread take part in. */
     public <T> T run(Supplier<T> work) {
         // The connection is taken here, so that it has its network timeout before Spring first uses it.
         try (Connection connection = dataSource.getConnection();
@@ -56,7 +53,7 @@ public final class Transactions {
         }
     }
 
-    /** After a failover, the old connections may never answer. Each must give its thread back and leave the pool. */
+    /** After a failover, the old connections may never answer. Each connection must give its thread back and leave the pool. */
     private Undo limitSilence(Connection connection) throws SQLException {
         int before = connection.getNetworkTimeout();
         connection.setNetworkTimeout(Runnable::run, before == 0 ? silenceMillis : Math.min(before, silenceMillis));

@@ -1,8 +1,8 @@
-package dev.chai.conversation;
+package dev.chai.conversation.internal;
 
 import dev.chai.model.Part;
 
-/** A tool call that a turn notes before it runs. Agents use it; applications have no need to. */
+/** A tool call that a turn writes ahead, before the call runs. */
 public final class CallIntent {
 
     final String callId;

@@ -1,0 +1,52 @@
+package dev.chai.conversation.internal.format;
+
+import dev.chai.conversation.DecidedApproval;
+import dev.chai.conversation.PendingApproval;
+import java.time.Instant;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** The stored form of a {@link PendingApproval}. */
+public record StoredApproval(
+        String runId,
+        String callId,
+        String tool,
+        String arguments,
+        @Nullable String conversationId,
+        Map<String, String> context,
+        Instant requestedAt,
+        Instant expiresAt) {
+
+    public static final StoredJson<List<PendingApproval>> PENDING = StoredJson.ofList(
+            "PendingApproval[]", StoredApproval[].class, StoredApproval::of, StoredApproval::toPending);
+
+    public static final StoredJson<DecidedApproval> DECIDED = new StoredJson<>(
+            "DecidedApproval",
+            Decision.class,
+            d -> new Decision(of(d.call()), d.approved(), d.approver(), d.reason(), d.decidedAt()),
+            d -> new DecidedApproval(d.call.toPending(), d.approved, d.approver, d.reason, d.decidedAt));
+
+    record Decision(
+            StoredApproval call,
+            boolean approved,
+            String approver,
+            @Nullable String reason,
+            Instant decidedAt) {}
+
+    private static StoredApproval of(PendingApproval p) {
+        return new StoredApproval(
+                p.runId(),
+                p.callId(),
+                p.tool(),
+                p.arguments(),
+                p.conversationId(),
+                p.context(),
+                p.requestedAt(),
+                p.expiresAt());
+    }
+
+    private PendingApproval toPending() {
+        return new PendingApproval(runId, callId, tool, arguments, conversationId, context, requestedAt, expiresAt);
+    }
+}
