@@ -1,14 +1,11 @@
 package dev.chai.agent;
 
-import dev.chai.agent.internal.RunRegistry;
 import dev.chai.agent.internal.RunControl;
 import dev.chai.agent.internal.RunFailure;
+import dev.chai.agent.internal.RunRegistry;
 import dev.chai.threads.Threads;
 import java.time.Duration;
-import java.util.Map;
 import java.util.concurrent.CompletableFuture;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicInteger;
 import reactor.core.publisher.Mono;
 
 /** The runs in progress of the agents that share it, so that one can be cancelled by id or all shut down. */
@@ -55,5 +52,4 @@ public final class ActiveRuns extends RunRegistry {
         runs.values().forEach(run -> run.stop(RunFailure.cancelledBy("the application's shutdown")));
         return Mono.fromFuture(drained, true).timeout(CANCEL_GRACE, Mono.empty(), Threads.ENGINE);
     }
-
 }

@@ -1,15 +1,13 @@
 package dev.chai.agent;
 
+import dev.chai.agent.internal.AgentRuntime;
+import dev.chai.agent.internal.AgentTool;
+import dev.chai.agent.internal.EventDispatcher;
+import dev.chai.agent.internal.RunIds;
 import dev.chai.agent.internal.RunLauncher;
 import dev.chai.agent.internal.Toolbox;
-import dev.chai.agent.internal.AgentRuntime;
-import dev.chai.agent.internal.RunIds;
-import dev.chai.agent.internal.Run;
-import dev.chai.agent.internal.Resumption;
-import dev.chai.agent.internal.AnswerType;
-import dev.chai.agent.internal.EventDispatcher;
-import dev.chai.agent.internal.AgentTool;
 import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
@@ -24,12 +22,10 @@ import dev.chai.tool.ResultJson;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;
-import java.lang.reflect.Type;
 import java.time.Duration;
 import java.time.Instant;
 import java.time.InstantSource;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -273,7 +269,7 @@ public final class Agent {
 
         /** The name in traces and metrics, by default {@code agent}. An agent that uses a store must be given one. */
         public Builder name(String name) {
-            this.name = ConversationStore.requireKey("agent name", name);
+            this.name = Keys.requireKey("agent name", name);
             return this;
         }
 

@@ -1,7 +1,7 @@
 package dev.chai.agent;
 
-import dev.chai.agent.internal.RunSnapshot;
 import dev.chai.agent.internal.RunFailure;
+import dev.chai.agent.internal.RunSnapshot;
 import dev.chai.conversation.StoreException;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
@@ -22,7 +22,7 @@ public final class AgentError extends RuntimeException {
     private final transient @Nullable RunSnapshot progress;
 
     /** For the engine. */
-public AgentError(String runId, Throwable error, RunSnapshot progress) {
+    public AgentError(String runId, Throwable error, RunSnapshot progress) {
         super(
                 error instanceof RunFailure || error instanceof ModelException || error instanceof StoreException
                         ? error.getMessage()

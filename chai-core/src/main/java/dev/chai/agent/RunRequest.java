@@ -1,14 +1,13 @@
 package dev.chai.agent;
 
-import dev.chai.model.internal.OpenCalls;
 import dev.chai.agent.internal.RequestFields;
-import dev.chai.agent.internal.Transcript;
-import dev.chai.conversation.ConversationStore;
+import dev.chai.conversation.internal.Keys;
 import dev.chai.model.Limits;
 import dev.chai.model.Message;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
+import dev.chai.model.internal.OpenCalls;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.net.URI;
@@ -18,7 +17,6 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.function.Consumer;
-import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.Resource;
 
 /** What a run is asked. It is immutable: each method returns a changed copy. What it sets overrides the agent. */
@@ -45,7 +43,7 @@ public final class RunRequest extends LimitSetter<RunRequest> {
      * authenticated user.
      */
     public RunRequest conversation(String id) {
-        return with(copy -> copy.conversationId = ConversationStore.requireKey("conversation id", id));
+        return with(copy -> copy.conversationId = Keys.requireKey("conversation id", id));
     }
 
     /** Adds a value that tools read from their {@code ToolContext}. The model never sees it. */
@@ -114,7 +112,7 @@ public final class RunRequest extends LimitSetter<RunRequest> {
 
     private RunRequest with(Consumer<RequestFields> change) {
         RequestFields copy = fields.copy();
-change.accept(copy);
+        change.accept(copy);
         if (copy.conversationId != null && !copy.history.isEmpty()) {
             throw new IllegalArgumentException(
                     "A request takes its history from a conversation or from the caller, not both");

@@ -1,12 +1,11 @@
 package dev.chai.agent;
 
-import dev.chai.agent.internal.StepOutcome;
 import dev.chai.agent.internal.RunSnapshot;
+import dev.chai.agent.internal.StepOutcome;
 import dev.chai.conversation.PendingApproval;
 import dev.chai.model.Message;
 import dev.chai.model.Usage;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A run's whole answer, or the approvals that it has paused for.
@@ -24,17 +23,17 @@ public final class RunResult<T> {
     }
 
     private final String runId;
-private final StepOutcome.Last<T> outcome;
-private final RunSnapshot progress;
+    private final StepOutcome.Last<T> outcome;
+    private final RunSnapshot progress;
 
-/** For the engine. */
-public RunResult(String runId, StepOutcome.Last<T> outcome, RunSnapshot progress) {
-this.runId = runId;
-this.outcome = outcome;
-this.progress = progress;
-}
+    /** For the engine. */
+    public RunResult(String runId, StepOutcome.Last<T> outcome, RunSnapshot progress) {
+        this.runId = runId;
+        this.outcome = outcome;
+        this.progress = progress;
+    }
 
-/** The id under which the run is traced and resumed. */
+    /** The id under which the run is traced and resumed. */
     public String runId() {
         return runId;
     }
@@ -76,9 +75,11 @@ this.progress = progress;
         return progress.messages();
     }
 
-    private StepOutcome.Finish<T> answer() { if (!(outcome instanceof StepOutcome.Finish<T> answer)) {
+    private StepOutcome.Finish<T> answer() {
+        if (!(outcome instanceof StepOutcome.Finish<T> answer)) {
             throw new IllegalStateException("Run " + runId + " has no answer yet: it is paused for approval of "
-                    + pendingApprovals().stream().map(PendingApproval::tool).toList() + ". Check status(), and resume it.");
+                    + pendingApprovals().stream().map(PendingApproval::tool).toList()
+                    + ". Check status(), and resume it.");
         }
         return answer;
     }

@@ -1,28 +1,11 @@
 package dev.chai.tool;
 
 import dev.chai.tool.internal.execution.Bulkheads;
-import java.util.stream.Stream;
-import dev.chai.tool.internal.execution.Job;
-import dev.chai.threads.Threads;
 import java.time.Instant;
-import java.util.ArrayList;
 import java.util.Comparator;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
 import java.util.List;
-import java.util.Map;
-import java.util.Objects;
-import java.util.Set;
-import java.util.concurrent.Executor;
-import java.util.concurrent.LinkedBlockingQueue;
-import java.util.concurrent.RejectedExecutionException;
-import java.util.concurrent.ThreadFactory;
-import java.util.concurrent.ThreadPoolExecutor;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import org.springframework.util.Assert;
 
 /**
  * The bounded threads and queue on which tools run. Each tool has a share of the threads, so one that is stuck cannot
@@ -50,30 +33,36 @@ public final class ToolExecutor extends Bulkheads implements AutoCloseable {
      *
      * @param virtualThreads needs Java 21; the limits hold all the same
      */
-public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
-this(maxThreads, queueCapacity, virtualThreads, Thread.currentThread().getContextClassLoader());
-}
+    public ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads) {
+        this(maxThreads, queueCapacity, virtualThreads, Thread.currentThread().getContextClassLoader());
+    }
 
-private ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads, @Nullable ClassLoader loader) {
-super(maxThreads, queueCapacity, virtualThreads, loader);
-}
+    private ToolExecutor(int maxThreads, int queueCapacity, boolean virtualThreads, @Nullable ClassLoader loader) {
+        super(maxThreads, queueCapacity, virtualThreads, loader);
+    }
 
-/** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
-public static ToolExecutor shared() { return SHARED; }
+    /** The executor of agents that are given none: 200 threads and a queue of 10,000. Closing it does nothing. */
+    public static ToolExecutor shared() {
+        return SHARED;
+    }
 
-public Stats stats() { return tools.stats(callbacks.stats(0).abandoned()); }
+    public Stats stats() {
+        return tools.stats(callbacks.stats(0).abandoned());
+    }
 
-/** The abandoned calls, oldest first, up to the latest thousand and as many checks. */
-public List<Abandoned> abandoned() {
-return Stream.concat(tools.abandoned().stream(), callbacks.abandoned().stream()).sorted(Comparator.comparing(Abandoned::since)).toList();
-}
+    /** The abandoned calls, oldest first, up to the latest thousand and as many checks. */
+    public List<Abandoned> abandoned() {
+        return Stream.concat(tools.abandoned().stream(), callbacks.abandoned().stream())
+                .sorted(Comparator.comparing(Abandoned::since))
+                .toList();
+    }
 
-/** Refuses further calls and lets idle threads end. Running calls end with their runs. */
-@Override
-public void close() {
-if (!equals(SHARED)) {
-tools.close();
-callbacks.close();
-}
-}
+    /** Refuses further calls and lets idle threads end. Running calls end with their runs. */
+    @Override
+    public void close() {
+        if (!equals(SHARED)) {
+            tools.close();
+            callbacks.close();
+        }
+    }
 }

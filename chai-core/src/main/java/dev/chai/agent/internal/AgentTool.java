@@ -1,9 +1,9 @@
 package dev.chai.agent.internal;
 
-import dev.chai.agent.RunResult;
-import dev.chai.agent.RunRequest;
-import dev.chai.agent.AgentError;
 import dev.chai.agent.Agent;
+import dev.chai.agent.AgentError;
+import dev.chai.agent.RunRequest;
+import dev.chai.agent.RunResult;
 import dev.chai.model.ToolSpec;
 import dev.chai.tool.ChaiParam;
 import dev.chai.tool.JsonType;

@@ -15,7 +15,7 @@ import reactor.core.publisher.Mono;
  *
  * @param json null for plain text
  */
-public record AnswerType<T>(@Nullable JsonType<T> json) {
+record AnswerType<T>(@Nullable JsonType<T> json) {
 
     static <T> AnswerType<T> of(Type type, @Nullable BeanFactory beans) {
         return new AnswerType<>(type.equals(String.class) ? null : JsonType.<T>of(type, beans));
@@ -32,7 +32,13 @@ public record AnswerType<T>(@Nullable JsonType<T> json) {
         if (json == null) {
             return Mono.just((T) text);
         }
-        return Callbacks.run(context, json, "typed output", "The check of the answer", Limit.TOOL_TIMEOUT, () -> json.readAnswer(text))
+        return Callbacks.run(
+                        context,
+                        json,
+                        "typed output",
+                        "The check of the answer",
+                        Limit.TOOL_TIMEOUT,
+                        () -> json.readAnswer(text))
                 .map(result -> {
                     if (result.value() == null) {
                         throw result.overloaded()

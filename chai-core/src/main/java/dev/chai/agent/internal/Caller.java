@@ -2,8 +2,8 @@ package dev.chai.agent.internal;
 
 import dev.chai.agent.Agent;
 import dev.chai.agent.RunListener;
-import dev.chai.tool.internal.execution.CallerContext;
 import dev.chai.tool.ToolContext;
+import dev.chai.tool.internal.execution.CallerContext;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.Function;
@@ -57,9 +57,13 @@ record Caller(
         return context.getOrDefault(ToolContext.class, null);
     }
 
-    @Nullable UsageLedger parentUsage() { return parent == null ? null : parent.usage(); }
+    @Nullable
+    UsageLedger parentUsage() {
+        return parent == null ? null : parent.usage();
+    }
 
-@Nullable String parentRunId() {
+    @Nullable
+    String parentRunId() {
         ToolContext call = toolCall();
         return call == null ? null : call.runId();
     }

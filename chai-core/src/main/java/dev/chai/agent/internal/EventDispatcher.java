@@ -1,18 +1,18 @@
 package dev.chai.agent.internal;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.function.Supplier;
-import dev.chai.agent.RunEvent;
-import dev.chai.agent.RunListener;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
+import dev.chai.agent.RunEvent;
+import dev.chai.agent.RunListener;
 import dev.chai.threads.Threads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
@@ -48,7 +48,8 @@ public final class EventDispatcher {
 
     private final Listeners listeners;
     private final @Nullable Mailbox mailbox;
-    // A call that hangs keeps this dispatcher, and the caller holds the whole history, so the caller is dropped at the end.
+    // A call that hangs keeps this dispatcher, and the caller holds the whole history, so the caller is dropped at the
+    // end.
     private volatile RunListener caller;
     private final Scheduler scheduler;
 
@@ -58,7 +59,7 @@ public final class EventDispatcher {
     // The count starts at one, as if someone were delivering, so that all events wait for the first.
     private final AtomicInteger undelivered = new AtomicInteger(1);
     private final AtomicBoolean begun = new AtomicBoolean();
-private boolean ended;
+    private boolean ended;
 
     EventDispatcher(Listeners listeners, RunListener caller, Scheduler scheduler) {
         this.listeners = listeners;
@@ -68,11 +69,13 @@ private boolean ended;
     }
 
     /** Delivers the run's first event, and then whatever was emitted before it. Later calls do nothing. */
-void emitFirst(Supplier<RunEvent> first) {
-if (begun.compareAndSet(false, true)) { deliverFrom(first.get()); }
-}
+    void emitFirst(Supplier<RunEvent> first) {
+        if (begun.compareAndSet(false, true)) {
+            deliverFrom(first.get());
+        }
+    }
 
-private void deliverFrom(RunEvent first) {
+    private void deliverFrom(RunEvent first) {
         deliver(first);
         while (undelivered.decrementAndGet() != 0) {
             deliver(waiting.remove());

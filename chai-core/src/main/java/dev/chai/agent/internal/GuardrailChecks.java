@@ -1,21 +1,21 @@
 package dev.chai.agent.internal;
 
-import java.util.Map;
-import dev.chai.agent.RunEvent;
 import dev.chai.agent.Guardrail;
 import dev.chai.agent.Guardrail.Stage;
 import dev.chai.agent.Guardrail.Verdict;
+import dev.chai.agent.RunEvent;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.tool.ToolOutcome;
 import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Mono;
 
 /** Runs an agent's guardrails. */
 record GuardrailChecks(RunContext context, Map<Stage, List<Guardrail>> byStage) {
 
-boolean cover(Stage stage) {
+    boolean cover(Stage stage) {
         return byStage.containsKey(stage);
     }
 
@@ -27,9 +27,13 @@ boolean cover(Stage stage) {
             Guardrail guardrail = guardrails.get(i);
             boolean last = i == guardrails.size() - 1;
             checked = checked.flatMap(current -> {
-                Guardrail.Subject subject = new Guardrail.Subject(context.info(), current, tool, context.settings().context());
+                Guardrail.Subject subject = new Guardrail.Subject(
+                        context.info(), current, tool, context.settings().context());
                 return Callbacks.run(
-                                context, guardrail, guardrail.name(), "Guardrail \"" + guardrail.name() + "\"",
+                                context,
+                                guardrail,
+                                guardrail.name(),
+                                "Guardrail \"" + guardrail.name() + "\"",
                                 Limit.GUARDRAIL_TIMEOUT,
                                 () -> guardrail.check(subject))
                         .map(result -> apply(guardrail, result, current, last));

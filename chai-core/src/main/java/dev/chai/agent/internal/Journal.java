@@ -1,20 +1,18 @@
 package dev.chai.agent.internal;
 
-import dev.chai.conversation.Checkpoint;
-import dev.chai.conversation.PendingApproval;
-import reactor.core.scheduler.Scheduler;
-import dev.chai.agent.RunResult;
 import dev.chai.agent.Agent;
-import dev.chai.conversation.CallIntent;
-import dev.chai.conversation.StoppedCalls;
-import dev.chai.conversation.Turn;
-import dev.chai.conversation.UnsettledCall;
+import dev.chai.conversation.PendingApproval;
+import dev.chai.conversation.internal.CallIntent;
+import dev.chai.conversation.internal.Checkpoint;
+import dev.chai.conversation.internal.StoppedCalls;
+import dev.chai.conversation.internal.Turn;
+import dev.chai.conversation.internal.UnsettledCall;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.threads.Threads;
-import dev.chai.tool.internal.execution.Execution;
 import dev.chai.tool.ToolOutcome;
+import dev.chai.tool.internal.execution.Execution;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
@@ -28,6 +26,7 @@ import org.slf4j.LoggerFactory;
 import reactor.core.Disposable;
 import reactor.core.Disposables;
 import reactor.core.publisher.Mono;
+import reactor.core.scheduler.Scheduler;
 import reactor.util.retry.Retry;
 
 /**
@@ -43,12 +42,11 @@ final class Journal {
     private static final Duration MAX_LATE = Duration.ofHours(1);
 
     private final RunContext context;
-private final Transcript transcript;
+    private final Transcript transcript;
     private final @Nullable Turn turn;
-    
 
-/** The turn again, if the run has a conversation. A run without one stores only its pauses. */
-private final @Nullable Turn conversation;
+    /** The turn again, if the run has a conversation. A run without one stores only its pauses. */
+    private final @Nullable Turn conversation;
 
     /** The calls that have started and have no result yet. */
     private final Map<Execution, CallIntent> open = new LinkedHashMap<>(0);
@@ -56,7 +54,9 @@ private final @Nullable Turn conversation;
     /** The calls of this step that are noted in the conversation and have not started. */
     private final List<CallIntent> unstarted = new ArrayList<>(0);
 
-    Journal(RunContext context, Transcript transcript, @Nullable Turn turn) { this.context = context; this.transcript = transcript;
+    Journal(RunContext context, Transcript transcript, @Nullable Turn turn) {
+        this.context = context;
+        this.transcript = transcript;
         this.turn = turn;
         this.conversation = context.info().conversationId() == null ? null : turn;
     }
@@ -66,7 +66,7 @@ private final @Nullable Turn conversation;
     }
 
     /** Leases the conversation, if the run has one, and puts its window before the input. */
-synchronized Mono<Void> open(Consumer<List<UnsettledCall>> unsettled) {
+    synchronized Mono<Void> open(Consumer<List<UnsettledCall>> unsettled) {
         String id = context.info().conversationId();
         if (conversation == null || id == null || context.hasEnded()) {
             return Mono.empty();
@@ -120,7 +120,12 @@ synchronized Mono<Void> open(Consumer<List<UnsettledCall>> unsettled) {
     synchronized void stoppedWaiting(Execution execution, boolean goesOn) {
         CallIntent call = open.remove(execution);
         if (call != null && goesOn) {
-            follow(Objects.requireNonNull(conversation), execution, call, context.scheduler(), context.info().runId());
+            follow(
+                    Objects.requireNonNull(conversation),
+                    execution,
+                    call,
+                    context.scheduler(),
+                    context.info().runId());
         }
     }
 
@@ -139,23 +144,24 @@ synchronized Mono<Void> open(Consumer<List<UnsettledCall>> unsettled) {
     Mono<ToolOutcome> awaitEnd(String idempotencyKey) {
         Mono<List<UnsettledCall>> read = Mono.defer(
                 () -> Objects.requireNonNull(conversation).stoppedCalls().read());
-        return context.catchingFatal(
-                        read.onErrorComplete().flatMap(calls -> Mono.justOrEmpty(TimedOutCalls.endOf(calls, idempotencyKey))))
+        return context.catchingFatal(read.onErrorComplete()
+                        .flatMap(calls -> Mono.justOrEmpty(TimedOutCalls.endOf(calls, idempotencyKey))))
                 .switchIfEmpty(Mono.delay(POLL_INTERVAL, Threads.ENGINE).then(Mono.empty()))
                 .repeat()
                 .next();
     }
 
     synchronized Mono<Void> finish() {
-return conversation == null ? Mono.empty() : conversation.finish(transcript.takeUnstored());
-}
+        return conversation == null ? Mono.empty() : conversation.finish(transcript.takeUnstored());
+    }
 
-synchronized Mono<Void> pause(Checkpoint checkpoint, List<PendingApproval> pending) {
-List<Part.ToolResult> notRun = checkpoint.waiting().stream().map(checkpoint.results()::get).toList();
-return Objects.requireNonNull(turn).pause(asMessage(notRun), checkpoint, pending);
-}
+    synchronized Mono<Void> pause(Checkpoint checkpoint, List<PendingApproval> pending) {
+        List<Part.ToolResult> notRun =
+                checkpoint.waiting().stream().map(checkpoint.results()::get).toList();
+        return Objects.requireNonNull(turn).pause(asMessage(notRun), checkpoint, pending);
+    }
 
-/** Stores what it can of a run that failed. It never fails, and gives null if there is nothing to wait for. */
+    /** Stores what it can of a run that failed. It never fails, and gives null if there is nothing to wait for. */
     synchronized @Nullable Mono<Void> abandon() {
         List.copyOf(open.keySet()).forEach(execution -> stoppedWaiting(execution, true));
         if (turn == null) {
@@ -166,8 +172,7 @@ return Objects.requireNonNull(turn).pause(asMessage(notRun), checkpoint, pending
                 .onErrorComplete()
                 .subscribe());
         List<Part.ToolResult> results = transcript.hasUnstored() ? List.of() : transcript.openResults();
-        return turn.abandon(
-                asMessage(results.stream().map(transcript::asStored).toList()));
+        return turn.abandon(asMessage(results.stream().map(transcript::asStored).toList()));
     }
 
     /** Stores how a stopped call ends. This is static, so that a call that hangs does not keep its run's history on the heap. */

@@ -1,8 +1,6 @@
 package dev.chai.agent.internal;
 
 import dev.chai.agent.RunEvent;
-import dev.chai.agent.Guardrail;
-import dev.chai.model.ChatModel;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.Memo;
@@ -13,7 +11,6 @@ import dev.chai.model.ModelException;
 import dev.chai.model.ModelRequest;
 import dev.chai.model.ModelRequest.Delivery;
 import dev.chai.model.Part;
-import dev.chai.model.ToolChoice;
 import java.time.Duration;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -23,30 +20,33 @@ import reactor.core.publisher.Mono;
 final class ModelCalls {
 
     private final RunContext context;
-private final Transcript transcript;
-private final UsageLedger usage;
-private final boolean live;
-private final boolean holdsText;
-private final Delivery delivery;
-private final Memo memo;
+    private final Transcript transcript;
+    private final UsageLedger usage;
+    private final boolean live;
+    private final boolean holdsText;
+    private final Delivery delivery;
+    private final Memo memo;
 
-/**
- * @param live whether the caller wants deltas
- * @param holdsText whether output guardrails must pass text before anyone sees it
- */
-ModelCalls(RunContext context, Transcript transcript, UsageLedger usage, boolean live, boolean holdsText) {
-this.context = context;
-this.transcript = transcript;
-this.usage = usage;
-this.live = live;
-this.holdsText = holdsText;
-this.memo = new Memo(context.memory());
-boolean watched = context.limits().get(Limit.FIRST_TOKEN_TIMEOUT) != 0 || context.limits().get(Limit.IDLE_TIMEOUT) != 0;
-this.delivery = live && !holdsText ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
-}
+    /**
+     * @param live whether the caller wants deltas
+     * @param holdsText whether output guardrails must pass text before anyone sees it
+     */
+    ModelCalls(RunContext context, Transcript transcript, UsageLedger usage, boolean live, boolean holdsText) {
+        this.context = context;
+        this.transcript = transcript;
+        this.usage = usage;
+        this.live = live;
+        this.holdsText = holdsText;
+        this.memo = new Memo(context.memory());
+        boolean watched = context.limits().get(Limit.FIRST_TOKEN_TIMEOUT) != 0
+                || context.limits().get(Limit.IDLE_TIMEOUT) != 0;
+        this.delivery = live && !holdsText ? Delivery.LIVE : watched ? Delivery.WATCHED : Delivery.PLAIN;
+    }
 
-/** The model's whole reply. */
-Mono<Message> call(StepPlan plan) { Call call = new Call(plan.number()); call.started(plan.model().name());
+    /** The model's whole reply. */
+    Mono<Message> call(StepPlan plan) {
+        Call call = new Call(plan.number());
+        call.started(plan.model().name());
         if (context.hasEnded()) {
             return Mono.never();
         }
@@ -76,13 +76,21 @@ Mono<Message> call(StepPlan plan) { Call call = new Call(plan.number()); call.st
     }
 
     private ModelRequest requestFor(StepPlan plan) {
-return new ModelRequest(plan.instructions(), plan.messages(), plan.tools().specs(), plan.toolChoice(), plan.options(), plan.outputSchema(), delivery, memo);
-}
+        return new ModelRequest(
+                plan.instructions(),
+                plan.messages(),
+                plan.tools().specs(),
+                plan.toolChoice(),
+                plan.options(),
+                plan.outputSchema(),
+                delivery,
+                memo);
+    }
 
-private final class Call {
+    private final class Call {
 
-private final int step;
-private String name = "";
+        private final int step;
+        private String name = "";
         private List<String> adjustments = List.of();
         private long attemptStart;
         private @Nullable Duration firstToken;
@@ -90,9 +98,11 @@ private String name = "";
         private boolean hasReasoning;
         private ModelEvent.@Nullable Completed reply;
 
-        Call(int step) { this.step = step; }
+        Call(int step) {
+            this.step = step;
+        }
 
-void started(String modelName) {
+        void started(String modelName) {
             name = modelName;
             adjustments = List.of();
             beginAttempt(Duration.ZERO);

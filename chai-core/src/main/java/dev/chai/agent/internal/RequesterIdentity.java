@@ -2,7 +2,7 @@ package dev.chai.agent.internal;
 
 import dev.chai.agent.Agent;
 import dev.chai.agent.Identities;
-import dev.chai.conversation.Checkpoint.Requester;
+import dev.chai.conversation.internal.Checkpoint.Requester;
 import dev.chai.model.Limit;
 import dev.chai.tool.internal.execution.SecurityContexts;
 import java.util.Optional;
@@ -57,7 +57,8 @@ final class RequesterIdentity {
         return Callbacks.run(
                         run,
                         Identities.class,
-                        "identities", "The look-up of the requester",
+                        "identities",
+                        "The look-up of the requester",
                         Limit.TOOL_TIMEOUT,
                         () -> Optional.ofNullable(authenticate(agent, requester)))
                 .map(result -> {

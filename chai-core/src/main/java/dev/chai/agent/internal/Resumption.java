@@ -1,13 +1,13 @@
 package dev.chai.agent.internal;
 
-import dev.chai.agent.RunEvent;
-import dev.chai.agent.Decision;
 import dev.chai.agent.AgentError;
+import dev.chai.agent.Decision;
+import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunInfo;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.conversation.DecidedApproval;
 import dev.chai.conversation.PendingApproval;
-import dev.chai.conversation.Turn;
+import dev.chai.conversation.internal.Turn;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.MemoryLimit;
@@ -26,7 +26,7 @@ import reactor.core.publisher.Mono;
  * Takes over a paused run and continues it. Until that succeeds there is no run here, so only the caller hears of a
  * refusal: the trace belongs to whoever won.
  */
-public final class Resumption<T> implements RunControl {
+final class Resumption<T> implements RunControl {
 
     private final AgentRuntime agent;
     private final ConversationStore store;
@@ -114,7 +114,7 @@ public final class Resumption<T> implements RunControl {
         Run<T> run;
         try {
             run = RunFactory.resume(agent, runId, turn, resumed, answerType, memory, waiting);
-} catch (RuntimeException | Error e) {
+        } catch (RuntimeException | Error e) {
             var unused = turn.abandon(List.of());
             refuse(e);
             waiting.listener().onEvent(refusal(e));

@@ -1,6 +1,7 @@
 package dev.chai.agent.internal;
 
 import dev.chai.agent.AgentError;
+
 /** A run, new or about to be resumed, as its caller handles it. */
 public interface RunControl {
 

@@ -1,7 +1,7 @@
 package dev.chai.agent.internal;
 
-import dev.chai.agent.RunEvent;
 import dev.chai.agent.AgentError;
+import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunInfo;
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
@@ -13,7 +13,7 @@ public final class RunFailure extends RuntimeException {
     private static final long serialVersionUID = 1L;
 
     public final FailureReason reason;
-public final Limit.@Nullable Value limit;
+    public final Limit.@Nullable Value limit;
 
     RunFailure(FailureReason reason, String message) {
         this(reason, message, null, null);
@@ -30,10 +30,12 @@ public final Limit.@Nullable Value limit;
     }
 
     static RunEvent.Terminal eventOf(AgentError error, RunInfo run) {
-return error.reason() == FailureReason.CANCELLED ? new RunEvent.RunCancelled(run, error) : new RunEvent.RunFailed(run, error);
-}
+        return error.reason() == FailureReason.CANCELLED
+                ? new RunEvent.RunCancelled(run, error)
+                : new RunEvent.RunFailed(run, error);
+    }
 
-static RunFailure timedOut(Limit.Value timeout) {
+    static RunFailure timedOut(Limit.Value timeout) {
         String message = "Run timed out after " + timeout.amount() + "ms (run-timeout)";
         return new RunFailure(FailureReason.RUN_TIMEOUT, message, timeout, null);
     }

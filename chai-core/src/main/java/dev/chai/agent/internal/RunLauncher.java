@@ -1,10 +1,10 @@
 package dev.chai.agent.internal;
 
-import dev.chai.agent.RunResult;
-import dev.chai.agent.RunEvent;
-import dev.chai.agent.AgentError;
 import dev.chai.agent.Agent;
+import dev.chai.agent.AgentError;
+import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunListener;
+import dev.chai.agent.RunResult;
 import dev.chai.model.FailureReason;
 import dev.chai.threads.Threads;
 import dev.chai.tool.internal.execution.CallerContext;

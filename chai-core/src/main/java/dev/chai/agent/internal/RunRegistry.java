@@ -1,16 +1,17 @@
 package dev.chai.agent.internal;
 
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.CompletableFuture;
 import java.util.Map;
+import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicInteger;
+
 /** The part of {@code ActiveRuns} that runs register with. */
 public abstract class RunRegistry {
 
-protected final Map<String, RunControl> runs = new ConcurrentHashMap<>();
-protected volatile CompletableFuture<Boolean> drained = new CompletableFuture<>();
-protected volatile boolean refusing;
-private final AtomicInteger awaited = new AtomicInteger();
+    protected final Map<String, RunControl> runs = new ConcurrentHashMap<>();
+    protected volatile CompletableFuture<Boolean> drained = new CompletableFuture<>();
+    protected volatile boolean refusing;
+    private final AtomicInteger awaited = new AtomicInteger();
 
     /** A run is added before it asks {@link #refuses}, so that a shutdown either sees the run or is seen by it. */
     void add(String id, RunControl run) {

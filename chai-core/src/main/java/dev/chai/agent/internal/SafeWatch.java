@@ -1,9 +1,9 @@
 package dev.chai.agent.internal;
 
-import dev.chai.agent.RunEvent;
-import dev.chai.agent.RunObserver;
 import dev.chai.agent.Agent;
+import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunInfo;
+import dev.chai.agent.RunObserver;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelRequest;
 import dev.chai.model.Part;

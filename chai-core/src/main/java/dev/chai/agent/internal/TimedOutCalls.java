@@ -1,29 +1,19 @@
 package dev.chai.agent.internal;
 
-import dev.chai.conversation.Checkpoint.TimedOutCall;
-import dev.chai.conversation.UnsettledCall;
+import dev.chai.conversation.internal.Checkpoint.TimedOutCall;
+import dev.chai.conversation.internal.UnsettledCall;
 import dev.chai.model.Part;
-import dev.chai.tool.internal.execution.Execution;
 import dev.chai.tool.ToolOutcome;
 import dev.chai.tool.ToolOutcome.Status;
-import java.nio.charset.StandardCharsets;
-import java.security.MessageDigest;
-import java.security.NoSuchAlgorithmException;
+import dev.chai.tool.internal.execution.Execution;
 import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HexFormat;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import java.util.TreeMap;
-import java.util.UUID;
 import java.util.concurrent.CompletableFuture;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JacksonException;
-import tools.jackson.databind.DeserializationFeature;
-import tools.jackson.databind.JsonNode;
-import tools.jackson.databind.json.JsonMapper;
 
 /**
  * The calls that a run's model may repeat, found by tool and JSON arguments: those that timed out in the run, of which
@@ -56,8 +46,8 @@ final class TimedOutCalls {
     }
 
     private final Map<String, Entry> entries = new LinkedHashMap<>(0);
-    
-synchronized @Nullable Earlier find(Part.ToolCall call) {
+
+    synchronized @Nullable Earlier find(Part.ToolCall call) {
         Entry entry = entryFor(call);
         return entry == null ? null : entry.earlier;
     }
@@ -127,7 +117,8 @@ synchronized @Nullable Earlier find(Part.ToolCall call) {
         for (TimedOutCall stored : calls) {
             Part.ToolCall call = new Part.ToolCall("", stored.tool(), stored.arguments());
             var ending = CompletableFuture.completedFuture(outcomeOf(stored.result(), stored.error()));
-            entries.put(CallKeys.fingerprint(call), new Entry(call, new Earlier(stored.idempotencyKey(), ending, false)));
+            entries.put(
+                    CallKeys.fingerprint(call), new Entry(call, new Earlier(stored.idempotencyKey(), ending, false)));
         }
     }
 
@@ -174,5 +165,4 @@ synchronized @Nullable Earlier find(Part.ToolCall call) {
                 .removeIf(entry -> entry.earlier.ending.isDone()
                         && entry.earlier.ending.join().status() == Status.EXPIRED);
     }
-
 }

@@ -1,11 +1,10 @@
 package dev.chai.agent.internal;
 
-import dev.chai.model.internal.OpenCalls;
-import dev.chai.agent.AgentError;
-import dev.chai.conversation.Checkpoint;
+import dev.chai.conversation.internal.Checkpoint;
 import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.Usage;
+import dev.chai.model.internal.OpenCalls;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -16,7 +15,7 @@ import org.jspecify.annotations.Nullable;
  * What has been said in a run. The loop and the tools write it while a timer or a cancel may read it to end the run,
  * hence the lock.
  */
-public final class Transcript {
+final class Transcript {
 
     /** This is far past any real reply. A second copy of an endless reply would not fit a small heap. */
     private static final int MAX_PARTIAL_CHARS = 2_000_000;
@@ -24,7 +23,6 @@ public final class Transcript {
     private final List<Message> messages;
     private final StringBuilder partialText = new StringBuilder(0);
     private @Nullable Message latestReply;
-    
 
     /** For each call of the latest reply, what the model would be told if the run ended now. */
     private OpenCalls openCalls = OpenCalls.NONE;
@@ -51,7 +49,7 @@ public final class Transcript {
     Transcript(Checkpoint paused) {
         messages = new ArrayList<>(paused.messages());
         openCalls = new OpenCalls(paused.results());
-        
+
         stored = messages.size();
         window = paused.window();
     }
@@ -136,14 +134,15 @@ public final class Transcript {
         return timedOut.getOrDefault(told, told);
     }
 
-    synchronized List<Part.ToolResult> openResults() { return openCalls.results();
+    synchronized List<Part.ToolResult> openResults() {
+        return openCalls.results();
     }
 
     /** Adds the results as one message. The journal has stored each of them as it came. */
     synchronized void closeCalls() {
-openCalls.addResultsTo(messages);
-openCalls = OpenCalls.NONE;
-timedOut.clear();
+        openCalls.addResultsTo(messages);
+        openCalls = OpenCalls.NONE;
+        timedOut.clear();
         stored = messages.size();
     }
 

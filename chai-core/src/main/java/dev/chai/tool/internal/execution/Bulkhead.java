@@ -1,12 +1,9 @@
 package dev.chai.tool.internal.execution;
 
-import dev.chai.tool.ToolExecutor.Stats;
-import dev.chai.tool.ToolExecutor.Abandoned;
 import dev.chai.threads.Threads;
+import dev.chai.tool.ToolExecutor.Abandoned;
+import dev.chai.tool.ToolExecutor.Stats;
 import java.time.Instant;
-import java.util.ArrayList;
-import java.util.Comparator;
-import java.util.HashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -26,10 +23,10 @@ import org.springframework.util.Assert;
 /** Bounded threads and a bounded queue. Each owner of work has a share of the threads, so a stuck one starves no other. */
 public final class Bulkhead {
 
-private static final int MAX_LISTED_ABANDONED = 1000;
+    private static final int MAX_LISTED_ABANDONED = 1000;
 
-/** One owner's jobs. A lane exists only while it has any. */
-static final class Lane {
+    /** One owner's jobs. A lane exists only while it has any. */
+    static final class Lane {
         final Set<Ticket> waiting = new LinkedHashSet<>();
         int onThread;
         int unfinished;
@@ -65,18 +62,24 @@ static final class Lane {
     private int abandoned;
     private long rejected;
     private boolean closed;
-    
-Bulkhead(int maxThreads, int queueCapacity, boolean virtualThreads, String name, @Nullable ClassLoader classLoader, Map<Object, Lane> lanes) {
-Assert.isTrue(maxThreads >= 1, () -> "max-threads must be at least 1, but is " + maxThreads);
-Assert.isTrue(queueCapacity >= 0, () -> "queue-capacity must be zero or more, but is " + queueCapacity);
-this.maxThreads = maxThreads;
-this.queueCapacity = queueCapacity;
-this.classLoader = classLoader;
-this.lanes = lanes;
-this.threads = virtualThreads ? virtualThreads(name) : platformThreads(name);
-}
 
-private Executor virtualThreads(String name) {
+    Bulkhead(
+            int maxThreads,
+            int queueCapacity,
+            boolean virtualThreads,
+            String name,
+            @Nullable ClassLoader classLoader,
+            Map<Object, Lane> lanes) {
+        Assert.isTrue(maxThreads >= 1, () -> "max-threads must be at least 1, but is " + maxThreads);
+        Assert.isTrue(queueCapacity >= 0, () -> "queue-capacity must be zero or more, but is " + queueCapacity);
+        this.maxThreads = maxThreads;
+        this.queueCapacity = queueCapacity;
+        this.classLoader = classLoader;
+        this.lanes = lanes;
+        this.threads = virtualThreads ? virtualThreads(name) : platformThreads(name);
+    }
+
+    private Executor virtualThreads(String name) {
         try {
             // Thread.ofVirtual() is not in Java 17, and Spring's executor would let thread-locals be inherited.
             Class<?> builder = Class.forName("java.lang.Thread$Builder");
@@ -114,16 +117,22 @@ private Executor virtualThreads(String name) {
     }
 
     public Stats stats(int abandonedElsewhere) {
-synchronized (lock) { return new Stats(busy, maxThreads, queued, queueCapacity, abandoned + abandonedElsewhere, rejected); }
-}
+        synchronized (lock) {
+            return new Stats(busy, maxThreads, queued, queueCapacity, abandoned + abandonedElsewhere, rejected);
+        }
+    }
 
-public List<Abandoned> abandoned() {
-synchronized (lock) { return List.copyOf(listedAbandoned); }
-}
+    public List<Abandoned> abandoned() {
+        synchronized (lock) {
+            return List.copyOf(listedAbandoned);
+        }
+    }
 
-public void close() {
-synchronized (lock) { closed = true; }
-if (threads instanceof ThreadPoolExecutor pool) {
+    public void close() {
+        synchronized (lock) {
+            closed = true;
+        }
+        if (threads instanceof ThreadPoolExecutor pool) {
             pool.setKeepAliveTime(1, TimeUnit.MILLISECONDS);
         }
     }
@@ -173,8 +182,8 @@ if (threads instanceof ThreadPoolExecutor pool) {
                 dropIfUnused(lane, ticket);
             } else if (lane != null && started) {
                 Job job = ticket.job;
-                ticket.abandoned =
-                        new Abandoned(job.run().id(), job.work().name(), job.work().callId(), Instant.now());
+                ticket.abandoned = new Abandoned(
+                        job.run().id(), job.work().name(), job.work().callId(), Instant.now());
                 abandoned++;
                 listedAbandoned.add(ticket.abandoned);
                 if (listedAbandoned.size() > MAX_LISTED_ABANDONED) {

@@ -1,14 +1,13 @@
 package dev.chai.tool.internal.execution;
 
-import dev.chai.tool.ToolContext;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.chai.threads.Threads;
+import dev.chai.tool.ToolContext;
 import java.time.Instant;
 import java.util.Map;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
-import reactor.core.scheduler.Scheduler;
 import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
@@ -18,13 +17,13 @@ final class CallContext implements ToolContext {
     private static final Logger log = LoggerFactory.getLogger(Execution.class);
 
     private final Job job;
-    
+
     private final ContextView caller;
     final CallGuard guard;
 
     CallContext(Job job, ContextView caller, CallGuard guard) {
         this.job = job;
-        
+
         this.caller = caller;
         this.guard = guard;
     }
@@ -46,7 +45,8 @@ final class CallContext implements ToolContext {
 
     @Override
     public Instant deadline() {
-        Instant own = Instant.ofEpochMilli(job.run().scheduler().now(MILLISECONDS)).plusNanos(job.nanosLeft());
+        Instant own =
+                Instant.ofEpochMilli(job.run().scheduler().now(MILLISECONDS)).plusNanos(job.nanosLeft());
         return own.isBefore(job.run().deadline()) ? own : job.run().deadline();
     }
 

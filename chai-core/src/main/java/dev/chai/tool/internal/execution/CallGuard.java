@@ -1,9 +1,9 @@
 package dev.chai.tool.internal.execution;
 
-import dev.chai.tool.ToolOutcome;
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.chai.threads.Threads;
+import dev.chai.tool.ToolOutcome;
 import io.micrometer.context.ContextRegistry;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,13 +1,15 @@
 package dev.chai.tool.internal.execution;
 
+import static java.util.concurrent.TimeUnit.NANOSECONDS;
+
 import dev.chai.model.MemoryLimit;
 import dev.chai.tool.ResultJson;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
-import reactor.core.scheduler.Scheduler;
-import java.util.function.BooleanSupplier;
-import java.time.Instant;
 import java.time.Duration;
+import java.time.Instant;
 import java.util.Map;
+import java.util.function.BooleanSupplier;
+import reactor.core.scheduler.Scheduler;
+
 /**
  * Work with a timeout, as a run hands it to an {@link Execution}.
  *
@@ -15,21 +17,36 @@ import java.util.Map;
  */
 public record Job(Work work, RunScope run, long submittedAt, Duration timeout) {
 
-/**
- * What all jobs of one run share. It holds none of the run's history, since a job that hangs keeps it on the heap.
- *
- * @param values the request's context values
- */
-public record RunScope(String id, Map<String, String> values, Instant deadline, BooleanSupplier ended, MemoryLimit.Account memory, ResultJson json, int maxResultBytes, Bulkheads bulkheads, Scheduler scheduler) {}
+    /**
+     * What all jobs of one run share. It holds none of the run's history, since a job that hangs keeps it on the heap.
+     *
+     * @param values the request's context values
+     */
+    public record RunScope(
+            String id,
+            Map<String, String> values,
+            Instant deadline,
+            BooleanSupplier ended,
+            MemoryLimit.Account memory,
+            ResultJson json,
+            int maxResultBytes,
+            Bulkheads bulkheads,
+            Scheduler scheduler) {}
 
-/** What the model is told when the timeout passes while the tool runs. */
-public static String timeoutMessage(String label, Duration timeout) {
-return label + " timed out after " + timeout.toMillis() + "ms.";
-}
+    /** What the model is told when the timeout passes while the tool runs. */
+    public static String timeoutMessage(String label, Duration timeout) {
+        return label + " timed out after " + timeout.toMillis() + "ms.";
+    }
 
-String label() { return work.label(); }
+    String label() {
+        return work.label();
+    }
 
-long now() { return run.scheduler.now(NANOSECONDS); }
+    long now() {
+        return run.scheduler.now(NANOSECONDS);
+    }
 
-long nanosLeft() { return NANOSECONDS.convert(timeout) - (now() - submittedAt); }
+    long nanosLeft() {
+        return NANOSECONDS.convert(timeout) - (now() - submittedAt);
+    }
 }

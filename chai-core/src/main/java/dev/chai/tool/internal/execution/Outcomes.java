@@ -1,12 +1,11 @@
 package dev.chai.tool.internal.execution;
 
-import dev.chai.tool.ToolResults;
-import dev.chai.tool.ToolOutcome;
-import dev.chai.tool.ToolException;
 import static dev.chai.model.Part.ToolResult.errorContent;
-import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.tool.ToolException;
+import dev.chai.tool.ToolOutcome;
 import dev.chai.tool.ToolOutcome.Status;
+import dev.chai.tool.ToolResults;
 import java.io.InterruptedIOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.time.Duration;
@@ -20,7 +19,6 @@ import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.core.NestedExceptionUtils;
-import reactor.core.scheduler.Scheduler;
 
 /** Gives the message and the times of each way in which a job can end. {@link Execution} decides which of them counts. */
 final class Outcomes {
@@ -31,10 +29,11 @@ final class Outcomes {
     private static final int SHORT_MESSAGE = 1024;
 
     private final Job job;
-    
+
     private volatile long startedAt;
 
-    Outcomes(Job job) { this.job = job;
+    Outcomes(Job job) {
+        this.job = job;
     }
 
     /** Ends the call's time in the queue. */
@@ -75,7 +74,8 @@ final class Outcomes {
         Throwable root = NestedExceptionUtils.getMostSpecificCause(error);
         if (guard.isStopped()
                 && error instanceof RejectedExecutionException
-                && job.work() instanceof Work.ToolCall call && call.owner().outlivesStop()) {
+                && job.work() instanceof Work.ToolCall call
+                && call.owner().outlivesStop()) {
             return expired();
         }
         boolean obeyed = guard.isStopped()
@@ -88,7 +88,10 @@ final class Outcomes {
             return outcome(Status.STOPPED, errorContent(job.label() + " was stopped."), error, List.of());
         }
         if (CallerContext.SECURITY && !(error instanceof ToolException) && SecurityContexts.isDenial(root)) {
-            log.warn("{} was denied to the user of run {}", job.label(), job.run().id());
+            log.warn(
+                    "{} was denied to the user of run {}",
+                    job.label(),
+                    job.run().id());
             String denial = "Access denied: the user is not allowed to make this call. Do not repeat it.";
             return outcome(Status.DENIED, errorContent(denial), error, List.of());
         }
@@ -119,7 +122,8 @@ final class Outcomes {
             log.error("{} failed in run {}", job.label(), job.run().id(), error);
             message = job.label() + generic;
         } else if (message.length() > job.run().maxResultBytes()) {
-            message = job.label() + " failed, with a message over the limit of " + job.run().maxResultBytes() + " bytes.";
+            message = job.label() + " failed, with a message over the limit of "
+                    + job.run().maxResultBytes() + " bytes.";
         } else if (message.length() > SHORT_MESSAGE && !job.run().memory().tryAdd(message.length())) {
             message = job.label() + " failed, with a message for which the application has no memory free.";
         }
@@ -136,6 +140,4 @@ final class Outcomes {
                 Duration.ofNanos(job.now() - startedAt),
                 stack);
     }
-
-    
 }

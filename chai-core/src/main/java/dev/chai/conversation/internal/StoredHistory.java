@@ -1,0 +1,40 @@
+package dev.chai.conversation.internal;
+
+import dev.chai.conversation.internal.format.StoredMessage;
+import dev.chai.model.Message;
+import dev.chai.model.Part;
+import dev.chai.model.internal.OpenCalls;
+import java.util.ArrayList;
+import java.util.List;
+
+/**
+ * Reads stored messages as valid history. A reply is stored before its calls run, and each result as it comes, with a
+ * later one replacing an earlier error. So a crash needs no repair: a call with no result reads as "outcome unknown".
+ * A late success is stored in a place that the write-ahead reserved, and is never replaced.
+ */
+public final class StoredHistory {
+
+    private StoredHistory() {}
+
+    public static List<Message> read(List<String> bodies) {
+        List<Message> history = new ArrayList<>(bodies.size());
+        OpenCalls open = OpenCalls.NONE;
+        for (String body : bodies) {
+            Message message = StoredMessage.JSON.read(body);
+            if (message.role() == Message.Role.TOOL) {
+                for (Part part : message.parts()) {
+                    Part.ToolResult result = (Part.ToolResult) part;
+                    if (!open.answer(result)) {
+                        open.replaceError(result);
+                    }
+                }
+            } else {
+                open.addResultsTo(history);
+                history.add(message);
+                open = OpenCalls.of(message.toolCalls(), Part.ToolResult::unknown);
+            }
+        }
+        open.addResultsTo(history);
+        return history;
+    }
+}
