@@ -39,7 +39,7 @@ public final class Json {
     }
 
     /** Parses {@code text}, or gives a missing node. */
-    static JsonNode treeOrMissing(String text) {
+    public static JsonNode treeOrMissing(String text) {
         try {
             return tree(text);
         } catch (JacksonException e) {

@@ -21,8 +21,8 @@ final class ProviderError {
 
     private static final Pattern NO_CREDIT = Pattern.compile("insufficient_quota|billing_(error|hard_limit|not_active)"
             + "|credit balance is too low|credit_balance_exhausted|(spend|usage)_limit_(reached|exceeded)"
-            + "|specified (workspace )?api usage limits|key limit exceeded|monthly usage limit reached"
-            + "|budget_exceeded|out of budget|insufficient (balance|credits)");
+            + "|specified (workspace )?api usage limits|key limit exceeded"
+            + "|budget_exceeded|out of budget|insufficient (balance|credits)|usage limit reached|usagelimiterror");
     private static final Pattern BAD_KEY =
             Pattern.compile("api_key_invalid|invalid_api_key|(incorrect|invalid) api key|api key (not valid|expired)");
     private static final Pattern TOO_LONG = Pattern.compile("context[_ ](length|window|size)[_ ](has been )?exceeded"
@@ -30,13 +30,18 @@ final class ProviderError {
             + "|exceeds? (the )?(available )?context (window|limit|size)|exceeds the maximum number of tokens"
             + "|(longer|greater) than the (model's )?context length|context window exceeds limit|prompt exceeds max length"
             + "|exceeded model token limit|reduce the length of the messages|range of input length should be"
-            + "|token count of \\d+ exceeds the limit|configured context size is|document_text_limit_exceeded");
+            + "|token count of \\d+ exceeds the limit|configured context size is|document_text_limit_exceeded"
+            + "|\\brequest_too_large|decoded body exceeds");
+
+    /** Throttling uses these words too, so they count only in a 400. */
+    private static final Pattern TOO_MANY_TOKENS = Pattern.compile("too many tokens|token limit exceeded");
+
     private static final Pattern FILTERED =
             Pattern.compile("content_filter|(content|misalignment)_policy_violation|(cyber|bio)_policy");
 
     /** The codes by which Responses, inside a 200, says that the request's images or settings are at fault. */
     private static final Pattern BAD_INPUT =
-            Pattern.compile("(\\w*_)?image(_\\w*)?|invalid_(prompt|request)|data_residency_mismatch");
+            Pattern.compile("(^|_)image(_|$)|^(invalid_(prompt|request)|data_residency_mismatch)$");
 
     /** The status that an error inside a 200 would have had, by its code or type. */
     private static final Map<String, Integer> STATUS_BY_NAME = Map.of(
@@ -96,7 +101,9 @@ final class ProviderError {
         if (status == 401 || status == 403 || BAD_KEY.matcher(words).find()) {
             return FailureReason.AUTHENTICATION;
         }
-        if (status == 413 || TOO_LONG.matcher(words).find()) {
+        if (status == 413
+                || TOO_LONG.matcher(words).find()
+                || (status == 400 && TOO_MANY_TOKENS.matcher(words).find())) {
             return FailureReason.CONTEXT_TOO_LONG;
         }
 
@@ -118,7 +125,7 @@ final class ProviderError {
                 return number;
             }
         }
-        return BAD_INPUT.matcher(code).matches()
+        return BAD_INPUT.matcher(code).find()
                 ? 400
                 : STATUS_BY_NAME.getOrDefault(code, STATUS_BY_NAME.getOrDefault(type, 500));
     }

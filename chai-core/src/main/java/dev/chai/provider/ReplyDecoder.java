@@ -7,13 +7,16 @@ import dev.chai.model.Memo;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.Secrets;
+import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.core.io.buffer.DataBuffer;
 import org.springframework.core.io.buffer.DataBufferUtils;
+import org.springframework.core.io.buffer.DefaultDataBufferFactory;
 import org.springframework.http.HttpHeaders;
 import tools.jackson.core.JacksonException;
 import tools.jackson.core.exc.StreamConstraintsException;
@@ -23,6 +26,8 @@ import tools.jackson.core.exc.UnexpectedEndOfInputException;
 final class ReplyDecoder {
 
     private static final int MAX_ERROR_BODY = 64 * 1024;
+    private static final int MAX_OPENING = 256;
+    private static final Pattern EVENT_FIELD = Pattern.compile("[\\uFEFF\\r\\n]*+(data|event|id|retry)?:");
     private static final byte[] DONE = "[DONE]".getBytes(UTF_8);
 
     private final Protocol protocol;
@@ -33,7 +38,6 @@ final class ReplyDecoder {
     private final ReplyDraft draft;
     private final ReplyReader reader;
     private final Bytes body;
-    private final boolean labelledJson;
     private @Nullable EventSplitter splitter;
     private @Nullable ModelException failure;
     private boolean atEnd;
@@ -41,7 +45,6 @@ final class ReplyDecoder {
     ReplyDecoder(Protocol protocol, int status, HttpHeaders headers, int limit, Memo memo) {
         this.memo = memo;
         String type = String.valueOf(headers.getFirst(HttpHeaders.CONTENT_TYPE)).toLowerCase(Locale.ROOT);
-        this.labelledJson = status < 300 && type.contains("json");
         this.protocol = protocol;
         this.status = status;
         this.headers = headers;
@@ -54,9 +57,10 @@ final class ReplyDecoder {
         this.body = new Bytes(limit);
     }
 
-    private void beginStream() {
+    private EventSplitter beginStream() {
         draft.beginStream();
         splitter = new EventSplitter(limit, this::event);
+        return splitter;
     }
 
     /** Reads and releases a chunk. A failure waits for {@link #complete}, so the deltas before it are delivered. */
@@ -74,14 +78,6 @@ final class ReplyDecoder {
     }
 
     private void read(DataBuffer chunk) {
-        // Some servers label events as JSON, which cannot begin as "data:", "event:" or a comment does.
-        if (labelledJson
-                && splitter == null
-                && body.length == 0
-                && chunk.readableByteCount() > 0
-                && "de:".indexOf(chunk.getByte(chunk.readPosition())) >= 0) {
-            beginStream();
-        }
         // The limit on a reply's size is checked below. Counting past it would blame memory for an oversized reply.
         long held = draft.size() + (splitter == null ? body.length : splitter.buffered());
         memo.holdReply(Math.min(held + chunk.readableByteCount(), limit));
@@ -89,13 +85,25 @@ final class ReplyDecoder {
             splitter.accept(chunk);
             return;
         }
+        boolean opening = status < 300 && body.length < MAX_OPENING;
         body.append(chunk);
+        if (opening && opensAsEvents()) {
+            beginStream()
+                    .accept(DefaultDataBufferFactory.sharedInstance.wrap(ByteBuffer.wrap(body.array, 0, body.length)));
+            return;
+        }
         if (status >= 300 && body.length > MAX_ERROR_BODY) {
             throw errorStatus();
         }
         if (status < 300 && body.length > limit) {
             throw ReplyDraft.tooLarge(limit);
         }
+    }
+
+    /** Some servers label events as JSON or as plain text. */
+    private boolean opensAsEvents() {
+        String opening = new String(body.array, 0, Math.min(body.length, MAX_OPENING), UTF_8);
+        return EVENT_FIELD.matcher(opening).lookingAt();
     }
 
     /** Whether the rest of the response is of no use. */

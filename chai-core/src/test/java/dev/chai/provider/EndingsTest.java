@@ -86,6 +86,18 @@ class EndingsTest extends ProviderFixture {
                 .isEqualTo(550);
     }
 
+    @ParameterizedTest
+    @CsvSource({"max_output_tokens, Raise max-output-tokens", "reasoning_deadline_exceeded, reasoning_deadline_exceeded"
+    })
+    void anIncompleteResponseNamesItsCause(String cause, String message) {
+        fake.script(body(200, "{'status':'incomplete','incomplete_details':{'reason':'" + cause + "'}}"));
+
+        ModelException failure = failure(model("openai-responses"), hello(false));
+
+        assertThat(failure.reason()).isEqualTo(FailureReason.OUTPUT_TRUNCATED);
+        assertThat(failure).hasMessageContaining(message);
+    }
+
     @Test
     void theLimitIsTheOneThatWasSent() {
         ChatModel model =
@@ -104,6 +116,13 @@ class EndingsTest extends ProviderFixture {
             403 | QUOTA_EXHAUSTED  | {'error':{'code':403,'message':'Key limit exceeded (monthly limit)'}}
             429 | QUOTA_EXHAUSTED  | {'error':{'code':'project_spend_limit_exceeded'}}
             429 | QUOTA_EXHAUSTED  | {'error':{'code':'credit_balance_exhausted'}}
+            429 | QUOTA_EXHAUSTED  | {'error':{'code':'1308','message':'Usage limit reached for 5 hour'}}
+            429 | QUOTA_EXHAUSTED  | {'error':{'type':'FreeUsageLimitError','message':'Rate limit exceeded'}}
+            400 | CONTEXT_TOO_LONG | {'message':'too many tokens: the prompt cannot exceed 4081'}
+            400 | CONTEXT_TOO_LONG | {'error':{'message':'Token limit exceeded'}}
+            400 | CONTEXT_TOO_LONG | {'error':{'type':'request_too_large'}}
+            400 | CONTEXT_TOO_LONG | {'error':{'message':'decoded body exceeds 4194304 bytes'}}
+            503 | PROVIDER_ERROR   | {'message':'Too many tokens, please wait before trying again'}
             429 | RATE_LIMITED     | {'error':{'code':'rate_limit_exceeded','message':'Too many tokens. Reduce the length of the messages'}}
             403 | AUTHENTICATION   | {'error':{'type':'permission_error','message':'Your key may not use this model'}}
             200 | REFUSED          | {'status':'failed','error':{'code':'cyber_policy','message':'Flagged'}}

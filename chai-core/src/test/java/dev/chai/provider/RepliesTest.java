@@ -102,6 +102,17 @@ class RepliesTest extends ProviderFixture {
     }
 
     @ParameterizedTest
+    @CsvSource({"application/json, '\n\n'", "application/json, 'id: 1\n'", "text/plain, ''", "application/x-ndjson, ''"
+    })
+    void soAreThoseWithAnyOtherLabelOrOpening(String label, String opening) {
+        String event = Calls.json("data: {'choices':[{'delta':{'content':'Hi'},'finish_reason':'stop'}]}\n\n");
+        fake.script(Reply.raw(200, label, opening + event).splitAt(3), Reply.raw(200, label, "error: no such route"));
+
+        assertThat(complete(model("openai-chat"), hello(true)).message().text()).isEqualTo("Hi");
+        assertThat(Calls.failure(model("openai-chat"), hello(true))).hasMessageContaining("error: no such route");
+    }
+
+    @ParameterizedTest
     @ValueSource(booleans = {false, true})
     void reasoningWhoseOpeningTagWasInThePromptIsNotTheAnswer(boolean streamed) {
         ChatModel model = model("openai-chat");

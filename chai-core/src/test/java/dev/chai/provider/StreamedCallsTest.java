@@ -26,6 +26,7 @@ class StreamedCallsTest extends ProviderFixture {
         NAMES_EACH_PIECE,
         PLACEHOLDER_FIRST,
         ALL_SO_FAR,
+        NAMED_ALL_SO_FAR,
         SUMMARY,
         NAMELESS_SUMMARY,
         RESPACED_SUMMARY,
@@ -34,7 +35,7 @@ class StreamedCallsTest extends ProviderFixture {
         EVERYTHING_TWICE
     }
 
-    /** Each piece is index, id, name and arguments, with a dash for one that is absent. */
+    /** Each piece is index, id, name and arguments, with a dash for one that is absent and _ for a space. */
     @ParameterizedTest
     @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
             0 a f {;1 b g {;0 a - };1 b - }                   | f{} g{}
@@ -53,17 +54,34 @@ class StreamedCallsTest extends ProviderFixture {
             0 a f {"n":;0 a f {"n":1};0 a f }                 | f{"n":{"n":1}}
             0 a f {;0 - - "a":;0 - - {"b":1}                  | f{"a":{"b":1}
             0 a f {"n":1};0 - - {"n":2}                       | f{"n":1}{"n":2}
+            0 a f _;0 a f {"n":1}                             | f_{"n":1}
+            0 a f {_};0 a f {"n":1}                           | f{"n":1}
+            0 a f {"n":1};0 a f {}                            | f{"n":1}
+            0 a f {"n":1};0 - - {}                            | f{"n":1}
+            0 - f {"n":1};0 - f {}                            | f{"n":1} f{}
+            0 - f {"n":1};0 - f {"n":1}                       | f{"n":1} f{"n":1}
+            0 a f {"n":;0 - - 1};0 a f _{"n":1}               | f{"n":1}
+            0 a f {"n":;0 - - 1};0 - - {"n":_1}               | f{"n":1}
+            0 - f {"n":;0 - - 1};0 - f {"n":_1}               | f{"n":1}
+            0 - f {"n":;0 - - 1};0 - f {"n":1};0 - f {"n":1}  | f{"n":1}
+            0 - f {"n":1};0 a f {"n":1}                       | f{"n":1}
+            0 a f {"t":"}a;0 a f {"t":"}a};0 a f {"t":"}a}"}  | f{"t":"}a}"}
+            0 a f {"t":"};0 a f {"t":"}a;0 a f {"t":"}a"}     | f{"t":"}a"}
+            0 a f _{"n";0 - - _{"n":1}                        | f_{"n":1}
             """)
     void piecesGoToTheirCallAndNothingIsGuessed(String pieces, String expected) {
         List<String> chunks = new ArrayList<>();
         for (String piece : pieces.split(";", -1)) {
             String[] values = piece.replace("-", "").split(" ", -1);
-            chunks.add(chunk(values[0].isEmpty() ? -1 : Integer.parseInt(values[0]), values[1], values[2], values[3]));
+            int index = values[0].isEmpty() ? -1 : Integer.parseInt(values[0]);
+            chunks.add(chunk(index, values[1], values[2], values[3].replace('_', ' ')));
         }
 
         List<Part.ToolCall> calls = read(model("openai-chat"), chunks);
 
-        assertThat(calls).extracting(call -> call.name() + call.arguments()).containsExactly(expected.split(" "));
+        assertThat(calls)
+                .extracting(call -> call.name() + call.arguments().replace(' ', '_'))
+                .containsExactly(expected.split(" "));
         assertThat(calls).extracting(Part.ToolCall::id).doesNotHaveDuplicates().doesNotContain("");
     }
 
@@ -84,7 +102,7 @@ class StreamedCallsTest extends ProviderFixture {
     @Test
     void eachCallComesOnceWhateverTheServersHabit() {
         ChatModel model = model("openai-chat");
-        for (int seed = 0; seed < 600; seed++) {
+        for (int seed = 0; seed < 660; seed++) {
             Random random = new Random(seed);
             Habit habit = Habit.values()[seed % Habit.values().length];
             int numbering = random.nextInt(3);
@@ -138,6 +156,25 @@ class StreamedCallsTest extends ProviderFixture {
         }
     }
 
+    @Test
+    void deltasReplaceTheInputThatOpenedAnAnthropicCall() {
+        String start = "{'type':'content_block_start','index':%d,"
+                + "'content_block':{'type':'tool_use','id':'%s','name':'f','input':{'n':1}}}";
+        String delta =
+                "{'type':'content_block_delta','index':%d,'delta':{'type':'input_json_delta','partial_json':'%s'}}";
+        fake.script(events(
+                start.formatted(0, "a"),
+                delta.formatted(0, "{\\'n\\':"),
+                delta.formatted(0, "1}"),
+                start.formatted(1, "b"),
+                delta.formatted(1, ""),
+                "{'type':'message_stop'}"));
+
+        assertThat(complete(model("anthropic"), hello(true)).message().toolCalls())
+                .extracting(call -> call.id() + call.arguments())
+                .containsExactly("a{\"n\":1}", "b{\"n\":1}");
+    }
+
     private static List<String> pieces(Habit habit, int index, String id, String whole, Random random) {
         List<String> chunks = new ArrayList<>();
         if (habit == Habit.PLACEHOLDER_FIRST) {
@@ -146,8 +183,9 @@ class StreamedCallsTest extends ProviderFixture {
         int from = 0;
         while (from < whole.length()) {
             int to = Math.min(whole.length(), from + 1 + random.nextInt(random.nextBoolean() ? 4 : 40));
-            String arguments = whole.substring(habit == Habit.ALL_SO_FAR ? 0 : from, to);
-            boolean named = chunks.isEmpty() || habit == Habit.NAMES_EACH_PIECE;
+            String arguments =
+                    whole.substring(habit == Habit.ALL_SO_FAR || habit == Habit.NAMED_ALL_SO_FAR ? 0 : from, to);
+            boolean named = chunks.isEmpty() || habit == Habit.NAMES_EACH_PIECE || habit == Habit.NAMED_ALL_SO_FAR;
             chunks.add(named ? chunk(index, id, "f", arguments) : chunk(index, "", "", arguments));
             from = to;
         }

@@ -7,7 +7,9 @@ import dev.chai.provider.JsonReader;
 import dev.chai.provider.ReplyDraft;
 import dev.chai.provider.ReplyReader;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Reads Messages replies. A plain reply has the shape of the message in a stream's first event. */
@@ -19,6 +21,7 @@ final class MessagesReader implements ReplyReader {
     private final ReplyDraft reply;
     // Blocks that go back as they came, such as redacted thinking and hosted tools, until their input has arrived.
     private final Map<Integer, String> verbatim = new HashMap<>();
+    private final Set<Integer> withDeltas = new HashSet<>();
     private String explanation = "";
     private String stopReason = "";
     private @Nullable Long input;
@@ -128,9 +131,14 @@ final class MessagesReader implements ReplyReader {
             case "thinking_delta" -> reply.at(index, Block.Kind.REASONING).append(delta.text());
             case "signature_delta" -> reply.at(index, Block.Kind.REASONING).appendOpaque(delta.signature());
             // Input that belongs to no call of ours is a hosted tool's, or that of a block of an unknown type.
-            case "input_json_delta" ->
-                reply.at(index, reply.has(index, Block.Kind.CALL) ? Block.Kind.CALL : Block.Kind.HIDDEN)
-                        .append(delta.text());
+            case "input_json_delta" -> {
+                Block block = reply.at(index, reply.has(index, Block.Kind.CALL) ? Block.Kind.CALL : Block.Kind.HIDDEN);
+                // Deltas give the whole input, also where a gateway has opened the call with it.
+                if (!delta.text().isBlank() && withDeltas.add(index)) {
+                    block.replace("");
+                }
+                block.append(delta.text());
+            }
             default -> {}
         }
     }

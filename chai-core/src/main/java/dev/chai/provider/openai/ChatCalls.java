@@ -2,6 +2,7 @@ package dev.chai.provider.openai;
 
 import dev.chai.model.JsonNesting;
 import dev.chai.provider.Block;
+import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;
 import dev.chai.provider.ReplyDraft;
 import java.util.ArrayList;
@@ -9,12 +10,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /**
  * Puts a Chat reply's tool calls together from their pieces. Servers omit and repeat the index, the id and the name, and
  * some send arguments again that they have sent before.
  */
 final class ChatCalls {
+
+    /** What some servers send before a call's arguments, or after them. */
+    private static final JsonNode PLACEHOLDER = Json.object();
 
     /** One item of {@code tool_calls}. An absent index is negative, and any other absent value is empty. */
     private record Piece(int index, String id, String name, String arguments, String extra) {}
@@ -26,6 +31,10 @@ final class ChatCalls {
         String previous = "";
         String latest = "";
 
+        /** Kept, so that each of many summaries does not parse the arguments again. */
+        @Nullable
+        JsonNode parsed;
+
         Call(Block block) {
             this.block = block;
         }
@@ -36,24 +45,30 @@ final class ChatCalls {
                 for (int i = 0; i < arguments.length(); i++) {
                     nesting.add(arguments.charAt(i));
                 }
-                pieces++;
+                pieces += arguments.isBlank() ? 0 : 1;
                 previous = latest;
                 latest = arguments;
+                parsed = null;
             }
         }
 
         /** Whether these arguments cannot continue this call's, which are already whole. */
         boolean endsBefore(String arguments) {
-            return pieces > 0 && nesting.depth() == 0 && arguments.startsWith("{");
+            // Where each piece holds all so far, their brackets balance only by chance.
+            return pieces > 0
+                    && nesting.depth() == 0
+                    && arguments.stripLeading().startsWith("{")
+                    && !(pieces > 1 && latest.startsWith(previous) && arguments.startsWith(latest));
         }
 
-        boolean holds(String arguments) {
-            return block.length() == arguments.length() && block.content().equals(arguments);
+        boolean holds(JsonNode arguments) {
+            parsed = parsed == null ? Json.treeOrMissing(block.content()) : parsed;
+            return arguments.isObject() && arguments.equals(parsed);
         }
 
         /** The last piece may be all the arguments, as a summary or since each piece held all so far. */
         void dropRepeatedPieces() {
-            if (pieces > 1 && latest.startsWith("{") && JsonReader.isObject(latest)) {
+            if (pieces > 1 && JsonReader.isObject(latest)) {
                 String all = block.content();
                 boolean repeats = latest.startsWith(previous)
                         || latest.startsWith(all.substring(0, all.length() - latest.length()));
@@ -82,12 +97,17 @@ final class ChatCalls {
         }
         Call call = reply.streamed() ? addressed(piece) : null;
         String id = piece.id;
-        if (call != null && call.endsBefore(piece.arguments)) {
-            if (call.holds("{}") && (piece.name.isEmpty() || !id.isEmpty())) {
-                // It was a placeholder.
+        String arguments = piece.arguments;
+        if (call != null && call.endsBefore(arguments)) {
+            JsonNode sent = Json.treeOrMissing(arguments);
+            // A name with no id is how some servers begin each of their calls.
+            boolean sameCall = piece.name.isEmpty() || !id.isEmpty();
+            if (sameCall && call.holds(PLACEHOLDER)) {
                 call.block.replace("");
                 call.pieces = 0;
-            } else if (!piece.name.isEmpty() && !(call.pieces > 1 && call.holds(piece.arguments))) {
+            } else if ((sameCall && sent.equals(PLACEHOLDER)) || ((sameCall || call.pieces > 1) && call.holds(sent))) {
+                arguments = "";
+            } else if (!piece.name.isEmpty()) {
                 // If it turns out equal to the call whose id it shares, the draft drops it.
                 id = id.isEmpty() ? call.block.id() : id;
                 call = null;
@@ -100,7 +120,7 @@ final class ChatCalls {
         }
         latest = call;
         byId.put(call.block.identify(id, piece.name).id(), call);
-        call.append(piece.arguments);
+        call.append(arguments);
         if (!call.block.hasOpaque()) {
             call.block.appendOpaque(piece.extra);
         }

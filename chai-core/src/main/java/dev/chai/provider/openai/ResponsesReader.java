@@ -1,5 +1,6 @@
 package dev.chai.provider.openai;
 
+import dev.chai.model.FailureReason;
 import dev.chai.provider.Block;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;
@@ -114,10 +115,12 @@ final class ResponsesReader implements ReplyReader {
         switch (outcome) {
             case "completed" -> {}
             case "incomplete" -> {
-                if (incompleteReason.equals("content_filter")) {
-                    reply.refused("the provider's content filter stopped the reply");
-                } else {
-                    reply.truncated();
+                switch (incompleteReason) {
+                    case "content_filter" -> reply.refused("the provider's content filter stopped the reply");
+                    case "", "max_output_tokens", "max_tokens" -> reply.truncated();
+                    default ->
+                        reply.fallsShort(
+                                FailureReason.OUTPUT_TRUNCATED, false, "The reply was cut off: " + incompleteReason);
                 }
             }
             case "failed", "cancelled" -> throw json.asError();
