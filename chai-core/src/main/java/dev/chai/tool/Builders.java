@@ -1,5 +1,8 @@
 package dev.chai.tool;
 
+import com.fasterxml.jackson.annotation.JsonIgnore;
+import java.lang.annotation.Annotation;
+import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Field;
 import java.lang.reflect.Member;
 import java.lang.reflect.Method;
@@ -9,6 +12,7 @@ import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
+import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
@@ -55,6 +59,28 @@ final class Builders {
         return member == null || name == null
                 ? null
                 : ReflectionUtils.findField(member.getDeclaringClass().getDeclaringClass(), name);
+    }
+
+    /** What the built class says of the property that a builder's method sets: on its field, its setter or its getter. */
+    static <A extends Annotation> @Nullable A annotation(Member member, Class<A> kind) {
+        Field field = target(member);
+        if (field == null) {
+            return null;
+        }
+        Class<?> owner = field.getDeclaringClass();
+        String capital = StringUtils.capitalize(field.getName());
+        // Jackson itself reads an accessor's @JsonIgnore, which may hide the property in one direction only.
+        Stream<@Nullable AnnotatedElement> places = kind == JsonIgnore.class
+                ? Stream.of(field)
+                : Stream.of(
+                        field,
+                        ReflectionUtils.findMethod(owner, "set" + capital, field.getType()),
+                        ReflectionUtils.findMethod(owner, "get" + capital),
+                        ReflectionUtils.findMethod(owner, "is" + capital));
+        return places.flatMap(
+                        place -> Stream.ofNullable(place == null ? null : AnnotationUtils.getAnnotation(place, kind)))
+                .findFirst()
+                .orElse(null);
     }
 
     /** Whether a field has {@code @Builder.Default}, whose value an all-arguments constructor would not give it. */

@@ -88,10 +88,12 @@ public final class Conversion {
             List<JsonNode> readings = readings(sent, options);
             return readings.size() == 1 ? value(readings.get(0), schema, depth + 1) : sent;
         } else if (sent instanceof ObjectNode object) {
-            if (fitting.size() > 1) {
-                dropOtherKinds(object, fitting);
+            List<SchemaView> kinds = new ArrayList<>(1);
+            fitting.forEach(option -> kinds.addAll(option.kinds()));
+            if (kinds.size() > 1) {
+                dropOtherKinds(object, kinds);
             }
-            return fitting.size() == 1 ? object(object, fitting.get(0), depth) : sent;
+            return kinds.size() == 1 ? object(object, kinds.get(0), depth) : sent;
         }
         return sent instanceof ArrayNode array && fitting.size() == 1 ? array(array, fitting.get(0), depth) : sent;
     }

@@ -1,6 +1,5 @@
 package dev.chai.tool;
 
-import java.lang.reflect.Field;
 import java.lang.reflect.Type;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.AnnotationIntrospector;
@@ -72,11 +71,9 @@ final class Json {
 
         @Override
         public @Nullable PropertyName findNameForDeserialization(MapperConfig<?> config, Annotated member) {
-            Field built = member instanceof AnnotatedMethod method && !method.hasAnnotation(ChaiParam.class)
-                    ? Builders.target(method.getMember())
-                    : null;
-            ChaiParam param =
-                    built == null ? member.getAnnotation(ChaiParam.class) : built.getAnnotation(ChaiParam.class);
+            ChaiParam param = member instanceof AnnotatedMethod method && !method.hasAnnotation(ChaiParam.class)
+                    ? Builders.annotation(method.getMember(), ChaiParam.class)
+                    : member.getAnnotation(ChaiParam.class);
             return param == null || param.name().isEmpty() ? null : PropertyName.construct(param.name());
         }
 

@@ -10,7 +10,6 @@ import com.fasterxml.jackson.annotation.JsonValue;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Executable;
-import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
 import java.util.List;
@@ -117,8 +116,7 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
                 && Builders.isBuilder(type.getRawType())) {
             return AnnotationUtils.findAnnotation(type.getRawType().getDeclaringClass(), kind);
         }
-        Field field = place instanceof AnnotatedMethod method ? Builders.target(method.getMember()) : null;
-        return field == null ? null : AnnotationUtils.getAnnotation(field, kind);
+        return place instanceof AnnotatedMethod method ? Builders.annotation(method.getMember(), kind) : null;
     }
 
     /** Whether Jackson has no constructor to call, or only one that would lose the defaults. */

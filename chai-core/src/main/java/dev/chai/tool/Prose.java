@@ -10,11 +10,13 @@ final class Prose {
 
     private static final Pattern MEANT_AS_JSON = Pattern.compile("[\\[\\s]*+\\{?\\s*+\"|\\{\\s*+}|\\[\\s*+\\{");
 
+    private static final Pattern NEXT_FIELD = Pattern.compile(",\\s*+\"[^\"]*+\"\\s*+:");
+
     private Prose() {}
 
     /**
-     * The outermost objects and arrays, valid or not. There are none if a bracket closes nothing, since what comes before
-     * it may be only a part of the value.
+     * The outermost objects and arrays, valid or not. There are none if a bracket closes nothing or a field stands outside
+     * them, since each may then be only a part of the value.
      */
     static List<String> jsonIn(String text) {
         List<String> found = new ArrayList<>();
@@ -22,8 +24,12 @@ final class Prose {
         int start = 0;
         for (int i = 0; i < text.length(); i++) {
             boolean inside = nesting.depth() > 0;
-            nesting.add(text.charAt(i));
-            if (nesting.depth() < 0) {
+            char next = text.charAt(i);
+            nesting.add(next);
+            if (nesting.depth() < 0
+                    || (!inside
+                            && next == ','
+                            && NEXT_FIELD.matcher(text).region(i, text.length()).lookingAt())) {
                 return List.of();
             } else if (!inside) {
                 start = i;
@@ -36,8 +42,17 @@ final class Prose {
 
     /** Prose has brackets of its own, such as a citation's [1] and a check box, so a plain array needs its own line. */
     private static boolean isMeantAsJson(String text, int start, int end) {
-        boolean ownLine = (start == 0 || text.charAt(start - 1) == '\n')
-                && (end == text.length() || text.charAt(end) == '\n' || text.charAt(end) == '\r');
+        boolean ownLine = endsLine(text, start - 1, -1) && endsLine(text, end, 1);
         return ownLine || MEANT_AS_JSON.matcher(text).region(start, end).lookingAt();
+    }
+
+    /** Whether the line has only white space from this place on, in the direction of the step. */
+    private static boolean endsLine(String text, int from, int step) {
+        for (int i = from; i >= 0 && i < text.length() && text.charAt(i) != '\n'; i += step) {
+            if (!Character.isWhitespace(text.charAt(i))) {
+                return false;
+            }
+        }
+        return true;
     }
 }

@@ -26,7 +26,7 @@ record SchemaView(JsonNode keywords, JsonNode document) {
         Deque<JsonNode> open = new ArrayDeque<>(List.of(keywords));
         for (int visits = 0; !open.isEmpty(); visits++) {
             JsonNode next = open.remove();
-            JsonNode union = next.has("anyOf") ? next.path("anyOf") : next.path("oneOf");
+            JsonNode union = union(next);
             String reference = next.path("$ref").stringValue("");
             if (visits == MAX_VISITS) {
                 return List.of(at(MissingNode.getInstance()));
@@ -41,6 +41,24 @@ record SchemaView(JsonNode keywords, JsonNode document) {
             }
         }
         return options;
+    }
+
+    /** The kinds of this object, if it leaves its fields to them. Otherwise it is the only one. */
+    List<SchemaView> kinds() {
+        JsonNode union = union(keywords);
+        return keywords.has("properties") || union.isEmpty()
+                ? List.of(this)
+                : at(Json.object().set("anyOf", union)).options();
+    }
+
+    /** An {@code allOf} of one is how some generators put a description beside a reference. */
+    private static JsonNode union(JsonNode place) {
+        JsonNode union = place.has("anyOf") ? place.path("anyOf") : place.path("oneOf");
+        return union.isMissingNode()
+                        && !place.has("properties")
+                        && place.path("allOf").size() == 1
+                ? place.path("allOf")
+                : union;
     }
 
     /** Whether the value has the right type, and is one of the constants if it must be. Nothing inside it counts. */

@@ -95,6 +95,17 @@ final class SubtypeResults extends ValueSerializerModifier {
             this.implied = implied;
         }
 
+        private Name(Name base, PropertyName name) {
+            super(base, name);
+            this.implied = base.implied;
+        }
+
+        /** Jackson renames each property of a value that is unwrapped with a prefix. */
+        @Override
+        protected BeanPropertyWriter _new(PropertyName name) {
+            return new Name(this, name);
+        }
+
         @Override
         protected @Nullable Object value(Object bean, JsonGenerator json, SerializationContext context) {
             // This property is the first, so the object has one already only if Jackson has named the type, or if the

@@ -137,6 +137,9 @@ class ConversionTest {
             {'type':'object','additionalProperties':{'type':'integer'}} | {'a':'1'} | {'a':1}
             {'oneOf':[{'$ref':'#/$defs/a'},{'$ref':'#/$defs/b'}]} | {'kind':'A','n':'1'} | {'kind':'a','n':1}
             {'oneOf':[{'$ref':'#/$defs/a'},{'$ref':'#/$defs/b'}]} | {'n':'1'}   |
+            {'type':'object','oneOf':[{'$ref':'#/$defs/a'},{'$ref':'#/$defs/b'}]} | {'kind':'a','n':'1'} | {'kind':'a','n':1}
+            {'type':'object','oneOf':[{'required':['n']},{'required':['m']}]} | '{}' | {}
+            {'allOf':[{'$ref':'#/$defs/count'}]}                | '5'           | 5
             {'oneOf':[{'$ref':'#/$defs/b'},{'$ref':'#/$defs/B'}]} | {'kind':'B','n':'1'} | {'kind':'B','n':1}
             """)
     void aValueIsConvertedOrLeftAsItIs(String schema, String sent, String converted) {
@@ -157,6 +160,8 @@ class ConversionTest {
             {'x':{'type':'integer'}}                        | {'x':'1'}</tool_call>     | {'x':1}
             {'x':{'type':'integer'}}                        | {'x':1}{'x':2}            |
             {'x':{'type':'integer'}}                        | {'x':1},'y':2}            |
+            {'x':{'type':'integer'}}                        | {'x':1},'y':2             |
+            {'x':{'type':'integer'}}                        | 'y':2,'z':{'x':1}         |
             {'x':{'type':'integer'}}                        | {'y':{'x':1}              |
             {'x':{'type':'integer'}}                        | {'x':'1','x':'2'}         |
             {'x':{'type':'integer'}}                        | { 'x' : 1.0 }             |
@@ -362,6 +367,7 @@ class ConversionTest {
             So {'refund':{'amount':50}}                                 | false
             So {'refund':{'amount':50}                                  | false
             So {'amount':50},'currency':'EUR'}                          | false
+            So {'amount':50}, 'currency': 'EUR'                         | false
             Fifty.                                                      | false
             """)
     void aTypedAnswerIsTheOneValueThatFits(String answer, boolean binds) {
@@ -379,7 +385,12 @@ class ConversionTest {
     void aListMayBeBareButProsesOwnBracketsAreNone() {
         Agent agent = rig.agent().build();
         var list = new ParameterizedTypeReference<List<String>>() {};
-        for (String answer : List.of("[7]", "They are ['7'].", "```json\n[7]\n```", "As [1] says:\n[7]\n- [ ] Check")) {
+        for (String answer : List.of(
+                "[7]",
+                "They are ['7'].",
+                "```json\n[7]\n```",
+                "```json\n  [7] \n```",
+                "As [1] says:\n[7]\n- [ ] Check")) {
             rig.fake.script(Reply.text(json(answer)));
             assertThat(agent.generate(RunRequest.of("Which?"), list).output())
                     .as(answer)

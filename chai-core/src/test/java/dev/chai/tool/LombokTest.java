@@ -243,6 +243,37 @@ class LombokTest extends ResultsFixture {
                 .hasMessageContaining("Old.id has Jackson 2's @JsonDeserialize");
     }
 
+    @Data
+    @Builder
+    @NoArgsConstructor
+    @AllArgsConstructor
+    public static class Account {
+        @Builder.Default
+        private String plan = "free";
+
+        private boolean admin;
+        private int age;
+
+        @JsonIgnore
+        public boolean isAdmin() {
+            return admin;
+        }
+
+        @JsonProperty("years")
+        public void setAge(int age) {
+            this.age = age;
+        }
+    }
+
+    @Test
+    void annotationsOnAccessorsHoldToo() {
+        assertThat(JsonMapper.shared()
+                        .readTree(JsonType.of(Account.class).schema())
+                        .get("properties")
+                        .propertyNames())
+                .containsExactlyInAnyOrder("plan", "years");
+    }
+
     private static String json(String singleQuoted) {
         return singleQuoted.replace('\'', '"');
     }

@@ -7,6 +7,7 @@ import com.fasterxml.jackson.annotation.JsonCreator;
 import com.fasterxml.jackson.annotation.JsonSubTypes;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import com.fasterxml.jackson.annotation.JsonTypeName;
+import com.fasterxml.jackson.annotation.JsonUnwrapped;
 import com.networknt.schema.InputFormat;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
@@ -177,6 +178,13 @@ class SealedTest extends ResultsFixture {
                         JsonMapper.builder().addModule(new SimpleModule().addSerializer(Card.class, new Mask())),
                         new Card(NUMBER)))
                 .isEqualTo(json("'****'"));
+    }
+
+    record Receipt(@JsonUnwrapped(prefix = "card_") Card card, int number) {}
+
+    @Test
+    void anUnwrappedSubtypeIsWrittenWithItsPrefix() {
+        assertThat(seen(new Receipt(new Card("5"), 1))).contains(json("'card_amount':'5','number':1"));
     }
 
     sealed interface Id {
