@@ -62,7 +62,8 @@ final class Breaker {
                         }
                     })
                     .doOnError(ModelException.class, failure -> {
-                        if (isOutage(failure) && held.getAndSet(false)) {
+                        // One user's prompt can make a reply empty, which must not shut the model for all.
+                        if (isOutage(failure) && !EmptyReplies.caused(failure) && held.getAndSet(false)) {
                             breaker.onError(0, MILLISECONDS, failure);
                         }
                     })

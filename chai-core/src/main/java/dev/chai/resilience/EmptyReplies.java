@@ -13,16 +13,21 @@ import reactor.core.publisher.Flux;
 /** Makes a failed attempt of each reply in one call that has neither text nor a tool call. */
 final class EmptyReplies {
 
+    private static final String MESSAGE = "The model gave an empty reply";
+
     private record Rejected(ModelEvent.Completed reply, ModelException failure) {}
 
     private volatile @Nullable Rejected latest;
+
+    static boolean caused(ModelException failure) {
+        return failure.getMessage().startsWith(MESSAGE);
+    }
 
     void reject(ModelEvent event) {
         if (event instanceof ModelEvent.Completed reply && isEmpty(reply.message())) {
             var details =
                     new ModelException.Details(null, reply.finishReason(), reply.requestId(), null, reply.usage(), "");
-            var failure = new ModelException(
-                    FailureReason.PROVIDER_ERROR, "The model gave an empty reply", true, details, null);
+            var failure = new ModelException(FailureReason.PROVIDER_ERROR, MESSAGE, true, details, null);
             latest = new Rejected(reply, failure);
             throw failure;
         }

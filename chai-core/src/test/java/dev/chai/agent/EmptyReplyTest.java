@@ -8,8 +8,10 @@ import dev.chai.Rig;
 import dev.chai.View;
 import dev.chai.Wire;
 import dev.chai.model.FailureReason;
+import dev.chai.resilience.BreakerSettings;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
+import java.time.Duration;
 import org.junit.jupiter.api.AutoClose;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -53,6 +55,20 @@ class EmptyReplyTest {
         assertThat(failure(run).reason()).isEqualTo(FailureReason.PROVIDER_ERROR);
         assertThat(failure(run)).hasMessageContaining("empty reply");
         assertThat(rig.fake.requestCount()).isEqualTo(3);
+    }
+
+    @Test
+    void itDoesNotOpenTheBreaker() {
+        rig.fake.respond(request -> EMPTY);
+        var agent = rig.agent()
+                .breaker(new BreakerSettings(true, 1, Duration.ofSeconds(30)))
+                .build();
+        var run = View.ASYNC.start(agent, "Say nothing");
+
+        waitOutBackoffs(2);
+
+        assertThat(failure(run)).hasMessageContaining("empty reply");
+        assertThat(agent.breakerStates().values()).containsExactly("closed");
     }
 
     @ParameterizedTest
