@@ -113,5 +113,12 @@ record AgentProperties(
             @Nullable Double topP,
             @Nullable List<String> stop,
             @Nullable Integer seed,
-            @Nullable String extraBody) {}
+            @Nullable String extraBody) {
+
+        /** Shows nothing, since the extra body may hold a secret. */
+        @Override
+        public String toString() {
+            return "Options";
+        }
+    }
 }

@@ -24,9 +24,9 @@ import org.springframework.core.env.Environment;
 public final class ChaiEndpointAutoConfiguration {
 
     // These match a key in any spelling, once it is in lower case and has only its letters and digits.
-    private static final Pattern SECRET =
-            Pattern.compile("chaiproviders.*(apikey|headers.*|extrabody)|(openai|anthropic|gemini|google)apikey");
-    private static final Pattern URL = Pattern.compile("chaiproviders.*baseurl");
+    private static final Pattern SECRET = Pattern.compile(
+            "chaiproviders.*(apikey|headers.*)|chai(providers|agent).*extrabody|(openai|anthropic|gemini|google)apikey");
+    private static final Pattern URL = Pattern.compile("chaiproviders.*(baseurl|proxy)");
 
     @Bean
     @ConditionalOnMissingBean

@@ -52,6 +52,10 @@ class ChaiEndpointTest extends ContextTest {
                         "--chai.agent.model-timeout=45s",
                         "--chai.providers.fake.base-url=" + fake.baseUrl() + "?key=sk-secret-1",
                         "--chai.providers.fake.apiKey=sk-secret-2",
+                        "--chai.agent.options.extra-body={\"user\":\"sk-secret-4\"}",
+                        "--chai.providers.idle.base-url=" + fake.baseUrl(),
+                        "--chai.providers.idle.proxy=http://ann:sk-secret-5@127.0.0.1:"
+                                + URI.create(fake.baseUrl()).getPort(),
                         "--chai.providers.fake.headers.X-Token=sk-secret-3")) {
             assertThat(context.getClass().getSimpleName()).containsIgnoringCase(webType);
             Agent agent = context.getBean(Agent.class);
@@ -62,6 +66,7 @@ class ChaiEndpointTest extends ContextTest {
 
             JsonNode overview = json(context, "chai");
             assertThat(overview.propertyNames()).startsWith("agents", "runs");
+            assertThat(overview.toString()).doesNotContain("sk-secret");
             assertThat(overview.at("/agents/0/model").asString()).isEqualTo("fake:m");
             assertThat(overview.at("/agents/0/modelTimeoutMs")).hasToString("45000");
             assertThat(overview.at("/runs/0/runId").asString()).isEqualTo(runId);

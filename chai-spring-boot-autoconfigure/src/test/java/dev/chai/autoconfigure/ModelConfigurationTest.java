@@ -26,6 +26,14 @@ class ModelConfigurationTest extends ContextTest {
                         .contains("\"top_p\":0.9", "\"stop\":[\"\\n\\n\",\"a, b\"]", "\"seed\":7", "\"top_k\":40"));
     }
 
+    @Test
+    void anExtraBodyIsNotPrintedWithTheProperties() {
+        app("chai.agent: {model: 'fake:m', options.extra-body: '{\"user\": \"sk-secret\"}'}")
+                .run(context -> assertThat(context.getBean(ChaiProperties.class).toString())
+                        .contains("fake:m")
+                        .doesNotContain("sk-secret"));
+    }
+
     @ParameterizedTest
     @CsvSource({"prod", "'fake:prod'", "'\"[fake:prod]\"'"})
     void aDeploymentIsTreatedAsTheModelThatItIsLike(String key) {
