@@ -48,6 +48,7 @@ export function families(names) {
     newest(/gpt-([5-9]|\d\d|astra|daybreak|mini-latest|chat)|^codex|^chat-latest/, /^gpt-\d/),
     newest(/^o\d(-|$)/),
     newest(/claude-3-7/, /^claude-sonnet-4-0$/),
+    { pattern: /claude-3-5/, efforts: [], rules: ['no-schema-mode'], context: 200000, output: 8192 },
     { pattern: /claude-(3|2|instant)/, efforts: [], rules: ['no-schema-mode'], context: 200000, output: 4096 },
     ...['opus', 'sonnet'].map((kind) => newest(new RegExp(`claude-${kind}-4($|-[a-z]|-\\d{4})`), new RegExp(`^claude-${kind}-4-0$`))),
     ...['opus', 'sonnet', 'haiku'].map((kind) => newest(new RegExp(`claude-${kind}`))),

@@ -12,6 +12,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -22,8 +23,17 @@ final class CatalogueFile {
 
     static final CatalogueFile INSTANCE = new CatalogueFile();
 
-    /** What makes a longer name another model, as gpt-5.9 and gpt-5-pro are not gpt-5. */
-    private static final Pattern ANOTHER_MODEL = Pattern.compile("(\\d\\d?|pro)-");
+    /** What makes a longer name another model, as gpt-5.9 and gpt-5-pro are not gpt-5. A version has two parts at most. */
+    private static final Pattern ANOTHER_MODEL = Pattern.compile("(?<!\\d-\\d-)\\d\\d?-|pro-");
+
+    /** Names that also occur inside unrelated ones, such as marco-o1 and neural-chat:latest. */
+    private static final Pattern ONLY_AT_START = Pattern.compile("o\\d|chat-latest");
+
+    /** After an open model's size, a hosted model's name tells only what it was tuned on. */
+    private static final Pattern TEACHER = Pattern.compile("(-\\d+b)-(.*-)?(claude|gemini|gpt)-.*");
+
+    /** Some gateways write claude-4.5-sonnet, as Anthropic did up to Claude 3.7. */
+    private static final Pattern VERSION_FIRST = Pattern.compile("claude-([4-9](?:-\\d)?)-(opus|sonnet|haiku)");
 
     private static final Pattern SNAPSHOT = Pattern.compile("(\\d{8}-|\\d{4}-\\d\\d-\\d\\d-|\\d{3}-)?");
 
@@ -69,20 +79,37 @@ final class CatalogueFile {
         if (sold != null) {
             return parse(sold);
         }
+        String varied = bySeller.get(seller + ":" + model.replaceFirst(":.*", ""));
+        if (varied != null) {
+            return parse(varied).withoutPrices();
+        }
+        // The switch is a field of the maker's own API, where no name has a prefix or a tag.
+        boolean elsewhere = model.contains("/") || model.contains(":") || seller.equals("azure");
+        return elsewhere ? byName(model).without(ModelInfo.Rule.THINKING_SWITCH) : byName(model);
+    }
+
+    /** Whether anything is known of the name, at any seller. */
+    boolean knows(String model) {
+        return !byName(model).equals(ModelInfo.UNKNOWN)
+                || bySeller.keySet().stream().anyMatch(name -> name.split(":", 2)[1].equals(model));
+    }
+
+    private ModelInfo byName(String model) {
         int slash = model.lastIndexOf('/');
-        String name = plain(model.substring(slash + 1));
+        String own = TEACHER.matcher(plain(model.substring(slash + 1))).replaceFirst("$1");
+        String name = VERSION_FIRST.matcher(own).replaceFirst("claude-$2-$1");
         String padded = "-" + name + "-";
         for (Row row : made) {
             int start = padded.indexOf("-" + row.name + "-");
-            // A name as short as o3 also occurs inside unrelated ones.
-            if (start < 0 || (start > 0 && row.name.length() <= 2)) {
+            if (start < 0 || (start > 0 && ONLY_AT_START.matcher(row.name).matches())) {
                 continue;
             }
-            String rest = padded.substring(start + row.name.length() + 2);
-            if (!ANOTHER_MODEL.matcher(rest).lookingAt()) {
+            int end = start + row.name.length() + 2;
+            Matcher longer = ANOTHER_MODEL.matcher(padded).useTransparentBounds(true);
+            if (!longer.region(end, padded.length()).lookingAt()) {
                 // A cloud's region, a fine-tuning, a local copy or a gateway's variant has prices of its own.
                 boolean listPrice = start == 0
-                        && SNAPSHOT.matcher(rest).matches()
+                        && SNAPSHOT.matcher(padded.substring(end)).matches()
                         && !row.maker.isEmpty()
                         && !model.contains(":")
                         && List.of("", "models/", row.maker + "/").contains(model.substring(0, slash + 1));

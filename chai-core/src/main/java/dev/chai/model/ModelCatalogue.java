@@ -3,6 +3,8 @@ package dev.chai.model;
 import java.util.HashMap;
 import java.util.Locale;
 import java.util.Map;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -32,10 +34,10 @@ public final class ModelCatalogue {
      */
     public ModelCatalogue with(String name, @Nullable String like, ModelInfo info) {
         Assert.isTrue(
-                like == null || !CatalogueFile.INSTANCE.find("", like).equals(ModelInfo.UNKNOWN),
+                like == null || CatalogueFile.INSTANCE.knows(like),
                 () -> "like is \"" + like + "\", which is no model or family of the catalogue");
         Map<String, Entry> more = new HashMap<>(own);
-        more.put(key(name), new Entry(like, info));
+        more.put(name.toLowerCase(Locale.ROOT), new Entry(like, info));
         return new ModelCatalogue(more);
     }
 
@@ -46,13 +48,14 @@ public final class ModelCatalogue {
      * @param seller who serves the model, such as {@code openrouter}, for its own limits and prices
      */
     public ModelInfo find(String provider, String seller, String model) {
-        Entry entry = own.getOrDefault(key(provider + model), own.get(key(model)));
+        Entry entry = Stream.of(provider + ":" + model, model)
+                .map(name -> name.toLowerCase(Locale.ROOT))
+                // Boot drops a colon or a slash from a key that is not in brackets.
+                .map(name -> own.getOrDefault(name, own.get(name.replaceAll("[^a-z0-9._-]", ""))))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
         ModelInfo known = CatalogueFile.INSTANCE.find(seller, entry == null || entry.like == null ? model : entry.like);
         return entry == null ? known : entry.info.orElse(known);
-    }
-
-    /** Boot drops a colon or a slash from a key that is not in brackets, so neither counts. */
-    private static String key(String name) {
-        return name.toLowerCase(Locale.ROOT).replaceAll("[^a-z0-9.-]", "");
     }
 }

@@ -3,6 +3,7 @@ package dev.chai.model;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.Set;
+import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
@@ -106,6 +107,13 @@ public record ModelInfo(
                 contextWindow != null ? contextWindow : other.contextWindow,
                 maxOutputTokens != null ? maxOutputTokens : other.maxOutputTokens,
                 prices != null ? prices : other.prices);
+    }
+
+    ModelInfo without(Rule rule) {
+        Set<Rule> others = rules == null
+                ? null
+                : rules.stream().filter(other -> other != rule).collect(Collectors.toSet());
+        return new ModelInfo(efforts, others, contextWindow, maxOutputTokens, prices);
     }
 
     ModelInfo withoutPrices() {

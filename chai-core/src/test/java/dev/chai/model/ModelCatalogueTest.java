@@ -52,7 +52,6 @@ class ModelCatalogueTest {
         "prod-gpt-5-mini-eu,gpt-5-mini",
         "ft:gpt-4.1-2025-04-14:acme::abc,gpt-4.1",
         "mistral-large:latest,mistral-large-latest",
-        "deepseek-ai/DeepSeek-V4-Pro,deepseek-v4-pro",
         "gemini-3.1-pro,gemini-3.1-pro-preview",
         "anthropic/claude-sonnet-4,claude-sonnet-4-0",
         // The newest of the family, and not the older model whose name it extends.
@@ -97,5 +96,67 @@ class ModelCatalogueTest {
         assertThatIllegalArgumentException()
                 .isThrownBy(() -> BUILT_IN.with("prod", "gtp-5", ModelInfo.UNKNOWN))
                 .withMessageContaining("gtp-5");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        // Some gateways put the version first.
+        "anthropic--claude-4.5-sonnet,claude-sonnet-4-5",
+        "heroku-claude-4-5-haiku,claude-haiku-4-5",
+        "bedrock/claude-4-opus-20250514,claude-opus-4-20250514",
+        // A second deployment of one model.
+        "claude-haiku-4-5-2,claude-haiku-4-5",
+        "gpt-4.1-2,gpt-4.1"
+    })
+    void anOlderModelIsNotTakenForAnother(String name, String model) {
+        assertThat(find(name)).isEqualTo(find(model).withoutPrices());
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "neural-chat:latest",
+                "Qwen3.5-27B-Claude-4.6-Opus-Reasoning-Distilled",
+                "hf.co/acme/Qwen3-30B-A3B-Thinking-GPT-5-Codex-Distill-GGUF:Q4_K_M",
+                "qwen3-8b-gemini-2.5-flash-distill"
+            })
+    void aLocalModelIsNotTheHostedOneThatItsNameMentions(String name) {
+        assertThat(find(name)).isEqualTo(ModelInfo.UNKNOWN);
+    }
+
+    @Test
+    void aCopyAtAnotherServerLacksOnlyTheMakersPriceAndSwitch() {
+        assertThat(find("deepseek-ai/DeepSeek-V4-Pro"))
+                .isEqualTo(find("deepseek-v4-pro").withoutPrices().without(ModelInfo.Rule.THINKING_SWITCH));
+    }
+
+    @Test
+    void claude35KeepsItsHigherOutputLimit() {
+        assertThat(find("us.anthropic.claude-3-5-haiku-20241022-v1:0").maxOutputTokens())
+                .isEqualTo(8192);
+    }
+
+    @Test
+    void aSellersVariantHasThatSellersRules() {
+        assertThat(BUILT_IN.find("p", "openrouter", "openai/gpt-5.5:nitro"))
+                .isEqualTo(BUILT_IN.find("p", "openrouter", "openai/gpt-5.5").withoutPrices());
+    }
+
+    @Test
+    void anEntryForAGatewaysNameLeavesTheMakersProviderAlone() {
+        ModelCatalogue own = BUILT_IN.with("openai/gpt-5", null, new ModelInfo(null, null, 8000, null, null));
+
+        assertThat(own.find("gateway", "gateway", "openai/gpt-5").contextWindow())
+                .isEqualTo(8000);
+        assertThat(own.find("openai", "openai", "gpt-5")).isEqualTo(find("gpt-5"));
+    }
+
+    @Test
+    void anEntryMayBeLikeASellersOwnModel() {
+        String sold = "qwen/qwen3.8-27b";
+
+        assertThat(BUILT_IN.with("fast", sold, ModelInfo.UNKNOWN).find("p", "groq", "fast"))
+                .isEqualTo(BUILT_IN.find("p", "groq", sold))
+                .isNotEqualTo(ModelInfo.UNKNOWN);
     }
 }
