@@ -180,6 +180,7 @@ public final class Adjuster {
     private void leaveOutForbiddenTools() {
         if (choice != null && choice.mode() == ToolChoice.Mode.NONE) {
             choice = null;
+            note("the tools are left out", "Ollama ignores that they are forbidden");
         }
     }
 

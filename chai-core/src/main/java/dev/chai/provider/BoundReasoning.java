@@ -52,7 +52,10 @@ record BoundReasoning(RequestWriter writer, String issuer, long prefix) {
         return issuer + "#" + Long.toHexString(before);
     }
 
-    private static long after(long before, Part part) {
+    private long after(long before, Part part) {
+        if (!writer.keepsOrder()) {
+            return before;
+        }
         String content = "";
         if (part instanceof Part.Text text) {
             content = text.text();

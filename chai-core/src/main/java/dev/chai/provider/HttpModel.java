@@ -9,6 +9,8 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import reactor.core.publisher.Flux;
+import tools.jackson.databind.JsonNode;
+import tools.jackson.databind.node.ObjectNode;
 
 /** One model of an {@link HttpProvider}. */
 final class HttpModel implements ChatModel {
@@ -51,7 +53,7 @@ final class HttpModel implements ChatModel {
     }
 
     private Endpoint endpointFor(ModelRequest request) {
-        Protocol chosen = usual.protocol.replacementFor(target, request);
+        Protocol chosen = usual.protocol.replacementFor(target, request, () -> extraBody(request));
         return chosen == null
                 ? usual
                 : others.computeIfAbsent(
@@ -60,6 +62,12 @@ final class HttpModel implements ChatModel {
                                 other,
                                 List.of("the request is sent by " + other.name() + ": the model refuses it on "
                                         + usual.protocol.name())));
+    }
+
+    private JsonNode extraBody(ModelRequest request) {
+        ObjectNode fields = Json.object();
+        usual.encoder.extraBodies(request.options()).forEach(extra -> Json.merge(fields, extra));
+        return fields;
     }
 
     private Endpoint endpoint(Protocol protocol, List<String> notes) {

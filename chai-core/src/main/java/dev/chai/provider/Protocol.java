@@ -3,7 +3,9 @@ package dev.chai.provider;
 import dev.chai.model.ModelRequest;
 import java.net.URI;
 import java.util.Map;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.JsonNode;
 
 /** A wire format: where a request goes, how it is written and how its reply is read. */
 public interface Protocol {
@@ -23,8 +25,12 @@ public interface Protocol {
     /** The request's array of messages. */
     String historyField();
 
-    /** Another protocol of the same server and headers, if the model would refuse the request on this one. */
-    default @Nullable Protocol replacementFor(Target target, ModelRequest request) {
+    /**
+     * Another protocol of the same server and headers, if the model would refuse the request on this one.
+     *
+     * @param extraBody gives the fields that the application adds, which it wrote for this protocol
+     */
+    default @Nullable Protocol replacementFor(Target target, ModelRequest request, Supplier<JsonNode> extraBody) {
         return null;
     }
 

@@ -2,6 +2,8 @@ package dev.chai.provider;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.chai.model.ModelInfo;
+import dev.chai.model.ModelOptions;
 import dev.chai.model.ModelRequest;
 import dev.chai.model.ToolSpec;
 import java.util.ArrayList;
@@ -137,14 +139,10 @@ final class RequestEncoder {
         adjustments.forEach(log);
         ObjectNode body = writer.settings(adjusted.settings());
         ArrayNode extraTools = Json.array();
-        String own = asked.settings.options().extraBody();
-        for (JsonNode extra : new JsonNode[] {extraBody, own == null ? null : Json.tree(own)}) {
-            if (extra != null) {
-                // Merging shares nodes, and the next merge may change them.
-                Json.merge(body, extra.deepCopy());
-                extra.path("tools").forEach(extraTools::add);
-                body.remove("tools");
-            }
+        for (JsonNode extra : extraBodies(asked.settings.options())) {
+            Json.merge(body, extra);
+            extra.path("tools").forEach(extraTools::add);
+            body.remove("tools");
         }
         // The history goes last, so that cutting off "]}" leaves its array open.
         JsonNode leading = body.remove(historyField);
@@ -156,8 +154,16 @@ final class RequestEncoder {
                 adjusted.settings().toolChoice() != null,
                 items(extraTools),
                 outputLimit(body),
-                writer.boundSettings(body),
+                target.has(ModelInfo.Rule.BOUND_THINKING) ? writer.boundSettings(body) : null,
                 adjustments);
+    }
+
+    /** The provider's and then the request's. They are copies, since merging shares nodes and then changes them. */
+    List<JsonNode> extraBodies(ModelOptions options) {
+        return Stream.concat(
+                        Stream.ofNullable(extraBody).map(JsonNode::deepCopy),
+                        Stream.ofNullable(options.extraBody()).map(Json::tree))
+                .toList();
     }
 
     private static long outputLimit(ObjectNode body) {

@@ -32,8 +32,8 @@ public interface RequestWriter {
     }
 
     /**
-     * If the model accepts its reasoning only after the very tools and messages that it followed, the part of
-     * {@code settings} that must be the same too. For other models it is null.
+     * For a model that accepts its reasoning only after the very tools and messages that it followed, the part of
+     * {@code settings} that must be the same too. Null binds nothing.
      */
     default @Nullable String boundSettings(ObjectNode settings) {
         return null;
@@ -41,6 +41,11 @@ public interface RequestWriter {
 
     /** For such a model, whether this state is that of reasoning, and not of a hosted tool's work. */
     default boolean isBound(Part.Opaque state) {
+        return true;
+    }
+
+    /** Whether a message keeps the order of its parts. If not, its reasoning is bound to none of them. */
+    default boolean keepsOrder() {
         return true;
     }
 

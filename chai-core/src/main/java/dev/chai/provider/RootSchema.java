@@ -1,8 +1,10 @@
 package dev.chai.provider;
 
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -31,6 +33,7 @@ final class RootSchema {
         if (REFUSED.stream().noneMatch(root::has)) {
             return;
         }
+        defineReferencedBranches(root);
         RootSchema merged = new RootSchema(root.deepCopy());
         Set<String> required = merged.add(merged.document);
         ObjectNode conditions = root.deepCopy().retain(REFUSED).without("$ref");
@@ -44,6 +47,21 @@ final class RootSchema {
             String description = root.path("description").stringValue("");
             root.put("description", (description + " The arguments must also match " + conditions).strip());
         }
+    }
+
+    /** Zod writes a repeated type as a reference into the branch that had it first, and the branches are about to go. */
+    private static void defineReferencedBranches(ObjectNode root) {
+        Map<String, JsonNode> moved = new LinkedHashMap<>();
+        for (JsonNode holder : root.findParents("$ref")) {
+            String reference = holder.path("$ref").stringValue("");
+            if (REFUSED.stream().anyMatch(keyword -> reference.startsWith("#/" + keyword + "/"))) {
+                String name = reference.replaceAll("\\W", "_");
+                moved.put(name, root.at(reference.substring(1)));
+                holder.asObject().put("$ref", "#/$defs/" + name);
+            }
+        }
+        moved.values().removeIf(JsonNode::isMissingNode);
+        moved.forEach((name, schema) -> root.withObjectProperty("$defs").set(name, schema.deepCopy()));
     }
 
     /** Adds the properties of a schema and of its branches, and gives those that it always requires. */

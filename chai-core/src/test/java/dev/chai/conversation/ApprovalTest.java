@@ -17,6 +17,7 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
 import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
+import dev.chai.model.ModelOptions;
 import dev.chai.model.Part;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
@@ -64,6 +65,18 @@ class ApprovalTest extends StoreContract {
             ran.add(amount + " to " + context.get("customer") + (user == null ? "" : " as " + user.getName()));
             return "refunded";
         }
+    }
+
+    @Test
+    void aRequestsOptionsHoldAfterThePause() {
+        rig.fake.script(REFUND, DONE);
+        ModelOptions options = new ModelOptions(null, null, null, 0.5, List.of("END"), 7, "{\"user\":\"u\"}");
+        RunResult<String> paused = here().tools(shop).build().generate(ASK.options(options));
+
+        elsewhere().tools(shop).build().resume(paused.runId(), approve(paused));
+
+        assertThat(rig.fake.awaitRequest(1).body())
+                .contains("\"top_p\":0.5", "\"stop\":[\"END\"]", "\"seed\":7", "\"user\":\"u\"");
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.chai.Wire;
 import dev.chai.agent.Agent;
 import dev.chai.agent.RunRequest;
+import dev.chai.model.ChatModel;
 import dev.chai.model.Message;
 import dev.chai.model.ToolChoice;
 import dev.chai.provider.HttpProvider;
@@ -20,6 +21,8 @@ import java.util.concurrent.atomic.AtomicInteger;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.EnumSource;
 
 /** Current Claude models refuse a thinking block once anything before it has changed, and so does the fake server. */
 class BoundThinkingTest extends StoreContract {
@@ -164,5 +167,28 @@ class BoundThinkingTest extends StoreContract {
                 .json()
                 .path("messages")
                 .findValuesAsString("thinking");
+    }
+
+    @ParameterizedTest
+    @EnumSource(names = {"OPENAI_CHAT", "OPENAI_RESPONSES"})
+    void thinkingIsBoundBehindAGatewayToo(Wire wire) {
+        try (HttpProvider gateway = wire.provider("openrouter", rig.fake).build()) {
+            ChatModel claude = gateway.model("anthropic/claude-sonnet-5.5");
+            Agent first = here().model(claude)
+                    .tools(new Orders())
+                    .instructions("Be brief.")
+                    .build();
+            first.generate(ASK);
+            first.generate(ASK);
+            assertThat(rig.fake.awaitRequest(3).body()).contains("\"t1\"", "\"t2\"", "\"t3\"");
+
+            here().model(claude)
+                    .tools(new Orders())
+                    .instructions("Be kind.")
+                    .build()
+                    .generate(ASK);
+
+            assertThat(rig.fake.awaitRequest(5).body()).contains("\"t5\"").doesNotContain("\"t1\"", "\"t4\"");
+        }
     }
 }

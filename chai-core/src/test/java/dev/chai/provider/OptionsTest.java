@@ -335,4 +335,80 @@ class OptionsTest extends ProviderFixture {
         assertThat(schema.path("properties").propertyNames()).containsExactly("a", "b");
         assertJson(schema.path("required"), required == null ? "" : required);
     }
+
+    @ParameterizedTest
+    @CsvSource({"openai-chat", "openai-responses", "anthropic", "gemini"})
+    void aReferenceIntoARootsBranchStillResolves(String protocol) {
+        ToolSpec tool = new ToolSpec(
+                "find",
+                "",
+                Calls.json("{'anyOf':[{'properties':{'from':{'type':'integer'}}},"
+                        + "{'properties':{'to':{'$ref':'#/anyOf/0/properties/from'}}}]}"));
+
+        JsonNode schema = sent(model(protocol), with(List.of(tool), ToolChoice.AUTO))
+                .path("tools")
+                .findParent("properties");
+
+        assertJson(schema.at(schema.at("/properties/to/$ref").stringValue().substring(1)), "{'type':'integer'}");
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            quoteCharacter = '"',
+            value = {
+                "{'reasoning_effort':'none'}||openai-chat",
+                "|{'seed':7}|openai-chat",
+                "{'user':'u','seed':null}|{'store':false}|openai-responses"
+            })
+    void anExtraBodyThatOnlyChatTakesKeepsTheRequestOnChat(String providers, String requests, String protocol) {
+        ChatModel model = provider(
+                        "azure",
+                        new OpenAiChat(),
+                        builder -> builder.extraBody(providers == null ? null : Calls.json(providers)))
+                .model("gpt-5.6");
+
+        sent(
+                model,
+                with(Calls.TOOLS, ToolChoice.AUTO)
+                        .withOptions(ModelOptions.UNSET.withExtraBody(requests == null ? null : Calls.json(requests))));
+
+        assertThat(fake.awaitRequest(0).protocol()).isEqualTo(protocol);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"ollama,deepseek-v4-flash:cloud", "vllm,deepseek-ai/DeepSeek-V4-Pro", "azure,DeepSeek-V4-Pro"})
+    void deepSeeksModelsAtOtherServersGetTheUsualEffort(String seller, String name) {
+        JsonNode body = sent(
+                sold(seller, "openai-chat", name),
+                hello(false).withOptions(ModelOptions.UNSET.withReasoning(Reasoning.NONE)));
+
+        assertThat(body.has("thinking")).isFalse();
+        assertJson(body.path("reasoning_effort"), "'none'");
+    }
+
+    @Test
+    void theLimitThatChaiChoosesLeavesMostOfTheWindowToThePrompt() {
+        ChatModel model = sold("openrouter", "anthropic", "openai/gpt-5-mini");
+
+        assertThat(sent(model, hello(false)).path("max_tokens").intValue())
+                .isBetween(16_000, model.info().contextWindow() / 4);
+    }
+
+    @Test
+    void toolsThatAreKeptFromOllamaAreInTheTrace() {
+        fake.script(Reply.text("ok"));
+        Agent agent = rig.agent()
+                .model(sold("ollama", "openai-chat", "qwen3:8b"))
+                .tools(new Orders())
+                .build();
+
+        String run =
+                agent.generate(RunRequest.of("Hi").toolChoice(ToolChoice.NONE)).runId();
+
+        assertThat(rig.entries(run))
+                .filteredOn(entry -> entry.containsKey("adjustments"))
+                .extracting(entry -> entry.get("adjustments"))
+                .containsExactly(List.of("the tools are left out: Ollama ignores that they are forbidden"));
+    }
 }

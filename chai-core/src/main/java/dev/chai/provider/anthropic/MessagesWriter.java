@@ -82,7 +82,9 @@ final class MessagesWriter implements RequestWriter {
             return Objects.requireNonNullElse(options.maxOutputTokens(), ANSWER_TOKENS);
         }
         boolean adaptive = !target.has(Rule.THINKING_BUDGET) && target.info().reasonsAt(options.reasoning());
-        return adaptive ? most : Math.min(most, ANSWER_TOKENS + settings.reasoningBudget());
+        // Servers reserve the limit in the window, and some list one that leaves the prompt next to nothing.
+        int share = Objects.requireNonNullElse(target.info().contextWindow(), Integer.MAX_VALUE) / 4;
+        return Math.min(most, adaptive ? Math.max(ANSWER_TOKENS, share) : ANSWER_TOKENS + settings.reasoningBudget());
     }
 
     @Override
@@ -168,8 +170,8 @@ final class MessagesWriter implements RequestWriter {
     }
 
     @Override
-    public @Nullable String boundSettings(ObjectNode settings) {
-        return target.has(Rule.BOUND_THINKING) ? settings.path("system").toString() : null;
+    public String boundSettings(ObjectNode settings) {
+        return settings.path("system").toString();
     }
 
     @Override

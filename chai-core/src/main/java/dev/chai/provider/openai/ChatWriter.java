@@ -149,6 +149,16 @@ final class ChatWriter implements RequestWriter {
     }
 
     @Override
+    public String boundSettings(ObjectNode settings) {
+        return settings.path("messages").toString();
+    }
+
+    @Override
+    public boolean keepsOrder() {
+        return false;
+    }
+
+    @Override
     public void user(Message message, JsonWriter out) {
         OpenAi.user(message, "text", this::media, out);
     }

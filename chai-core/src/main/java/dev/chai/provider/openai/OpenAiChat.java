@@ -9,10 +9,13 @@ import dev.chai.provider.ReplyReader;
 import dev.chai.provider.RequestWriter;
 import dev.chai.provider.Target;
 import java.net.URI;
+import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
+import tools.jackson.databind.JsonNode;
 
 /**
  * The {@code openai-chat} protocol: Chat Completions, as OpenAI, Azure, Ollama, vLLM, Groq, Mistral, DeepSeek and
@@ -22,6 +25,25 @@ import org.springframework.util.Assert;
  *     and OpenAI's reasoning models, and the second elsewhere.
  */
 public record OpenAiChat(@Nullable String outputLimitField) implements Protocol {
+
+    /** An extra body with one of these needs Chat, since Responses refuses them. */
+    private static final List<String> CHAT_ONLY_FIELDS = List.of(
+            "reasoning_effort",
+            "max_completion_tokens",
+            "max_tokens",
+            "response_format",
+            "verbosity",
+            "seed",
+            "stop",
+            "n",
+            "frequency_penalty",
+            "presence_penalty",
+            "logit_bias",
+            "logprobs",
+            "modalities",
+            "prediction",
+            "web_search_options",
+            "data_sources");
 
     public OpenAiChat {
         Assert.isTrue(
@@ -60,7 +82,7 @@ public record OpenAiChat(@Nullable String outputLimitField) implements Protocol 
     }
 
     @Override
-    public @Nullable Protocol replacementFor(Target target, ModelRequest request) {
+    public @Nullable Protocol replacementFor(Target target, ModelRequest request, Supplier<JsonNode> extraBody) {
         boolean toolsLimitReasoning = target.has(Rule.NO_CHAT_TOOLS_WHILE_REASONING)
                 && !request.tools().isEmpty();
         // The older form of Azure's URL names a deployment, and has no Responses below it.
@@ -74,7 +96,8 @@ public record OpenAiChat(@Nullable String outputLimitField) implements Protocol 
         boolean hasResponses = target.soldBy("azure") || target.hostedAt("openai.com");
         return onlyWay
                         || (hasResponses
-                                && target.info().reasonsAt(request.options().reasoning()))
+                                && target.info().reasonsAt(request.options().reasoning())
+                                && CHAT_ONLY_FIELDS.stream().noneMatch(extraBody.get()::has))
                 ? new OpenAiResponses()
                 : null;
     }

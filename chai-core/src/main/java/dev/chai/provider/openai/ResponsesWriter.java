@@ -101,6 +101,11 @@ final class ResponsesWriter implements RequestWriter {
     }
 
     @Override
+    public String boundSettings(ObjectNode settings) {
+        return settings.path("instructions").toString();
+    }
+
+    @Override
     public void user(Message message, JsonWriter out) {
         OpenAi.user(message, "input_text", ResponsesWriter::media, out);
     }
