@@ -73,8 +73,8 @@ class ArchitectureTest {
     }
 
     private static String packageOf(JavaClass type) {
-        // The store's API and its internal packages use each other, so they count as one.
-        return type.getPackageName().substring("dev.chai.".length()).replaceFirst("^conversation\\..*", "conversation");
+        // An API and its internal packages use each other, so they count as one.
+        return type.getPackageName().substring("dev.chai.".length()).replaceFirst("\\.internal.*", "");
     }
 
     private static Set<String> reachable(String from) {

@@ -4,12 +4,11 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.Message;
 import dev.chai.model.ModelException;
 import dev.chai.model.Part;
-import java.util.ArrayDeque;
+import dev.chai.model.internal.OpenCalls;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.LinkedHashMap;
+import java.util.Iterator;
 import java.util.List;
-import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
 import java.util.function.Consumer;
@@ -176,20 +175,25 @@ final class History {
 
     private void step(List<Message> group) {
         List<Part> parts = new ArrayList<>();
-        Map<String, ArrayDeque<Part.ToolResult>> given = new LinkedHashMap<>();
+        List<Part.ToolResult> given = new ArrayList<>();
+        List<Part.ToolCall> calls = new ArrayList<>();
         for (Message message : group) {
             for (Part part : message.parts()) {
                 if (part instanceof Part.Media
                         || (part instanceof Part.ToolResult) != (message.role() == Message.Role.TOOL)) {
                     throw misplaced(part, message);
                 } else if (part instanceof Part.ToolResult result) {
-                    given.computeIfAbsent(result.callId(), id -> new ArrayDeque<>(1))
-                            .add(result);
+                    given.add(result);
                 } else {
                     parts.add(part);
                 }
             }
+            calls.addAll(message.toolCalls());
         }
+        OpenCalls open = OpenCalls.of(calls, call -> new Part.ToolResult(call.id(), call.name(), NO_RESULT, true));
+        List<Part.ToolResult> orphans =
+                given.stream().filter(result -> !open.answer(result)).toList();
+        Iterator<Part.ToolResult> paired = open.results().iterator();
         BoundReasoning bound = nextReasoning();
         List<Part> valid = new ArrayList<>(parts.size());
         List<Part.ToolResult> results = new ArrayList<>();
@@ -202,13 +206,8 @@ final class History {
                         portableName(call.name()),
                         asObject(call.arguments()),
                         state == null || state.data().isEmpty() ? null : state));
-                ArrayDeque<Part.ToolResult> candidates = given.get(call.id());
-                Part.ToolResult result = candidates == null ? null : candidates.poll();
-                results.add(new Part.ToolResult(
-                        id,
-                        portableName(call.name()),
-                        result == null ? NO_RESULT : result.content(),
-                        result == null || result.error()));
+                Part.ToolResult result = paired.next();
+                results.add(new Part.ToolResult(id, portableName(call.name()), result.content(), result.error()));
             } else if (part instanceof Part.Text text && (!text.text().isBlank() || own(text.opaque()) != null)) {
                 valid.add(new Part.Text(text.text(), own(text.opaque())));
             } else if (part instanceof Part.Reasoning reasoning
@@ -218,9 +217,7 @@ final class History {
         }
         assistant(new Message(Message.Role.ASSISTANT, bound == null ? valid : bound.accepted(valid)), results);
         // No provider accepts a result without its call, as after a trimmed history, so the model gets it as text.
-        given.values()
-                .forEach(orphans -> orphans.forEach(
-                        result -> user(Message.user("Result of tool " + result.name() + ": " + result.content()))));
+        orphans.forEach(result -> user(Message.user("Result of tool " + result.name() + ": " + result.content())));
     }
 
     private void assistant(Message message, List<Part.ToolResult> results) {

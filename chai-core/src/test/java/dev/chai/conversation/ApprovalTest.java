@@ -68,6 +68,23 @@ class ApprovalTest extends StoreContract {
     }
 
     @Test
+    void anAgentsExtraBodyIsNotStoredWithThePause() {
+        rig.fake.script(REFUND, DONE);
+        RunResult<String> paused = here().tools(shop)
+                .options(ModelOptions.UNSET.withExtraBody("{\"user\":\"old-secret\"}"))
+                .build()
+                .generate(ASK);
+
+        elsewhere()
+                .tools(shop)
+                .options(ModelOptions.UNSET.withExtraBody("{\"user\":\"new-secret\"}"))
+                .build()
+                .resume(paused.runId(), approve(paused));
+
+        assertThat(rig.fake.awaitRequest(1).body()).contains("new-secret");
+    }
+
+    @Test
     void aRequestsOptionsHoldAfterThePause() {
         rig.fake.script(REFUND, DONE);
         ModelOptions options = new ModelOptions(null, null, null, 0.5, List.of("END"), 7, "{\"user\":\"u\"}");

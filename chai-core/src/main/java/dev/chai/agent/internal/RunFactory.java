@@ -87,7 +87,7 @@ final class RunFactory<T> {
         loop = new Loop<>(
                 context,
                 progress,
-                new StepPlan.Planner(model, agent.instructions(), agent.toolbox(), settings),
+                StepPlan.Planner.of(agent, model, settings),
                 new ModelCalls(
                         context, progress.transcript, progress.usage, caller.live(), guardrails.cover(Stage.OUTPUT)),
                 new ToolCalls(
@@ -114,7 +114,7 @@ final class RunFactory<T> {
                 request.limits.get(Limit.TOOL_TIMEOUT) != 0,
                 request.context,
                 request.instructions,
-                request.options.orElse(agent.settings().options()),
+                request.options.orElse(agent.settings().options().withExtraBody(null)),
                 request.toolChoice,
                 answerType.schema());
         Transcript transcript = new Transcript(

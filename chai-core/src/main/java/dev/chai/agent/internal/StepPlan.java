@@ -24,20 +24,33 @@ record StepPlan(
         @Nullable String outputSchema) {
 
     /** Makes the plan of each step of one run. */
-    record Planner(ChatModel model, @Nullable String agentInstructions, Toolbox tools, Checkpoint.Settings request) {
+    record Planner(
+            ChatModel model,
+            @Nullable String instructions,
+            Toolbox tools,
+            ToolChoice toolChoice,
+            ModelOptions options,
+            @Nullable String outputSchema) {
+
+        /** The agent's instructions and extra body are not stored with a run, so a resumed run gets the current ones. */
+        static Planner of(AgentRuntime agent, ChatModel model, Checkpoint.Settings run) {
+            String extraBody = agent.settings().options().extraBody();
+            return new Planner(
+                    model,
+                    run.instructions() != null ? run.instructions() : agent.instructions(),
+                    agent.toolbox(),
+                    run.toolChoice(),
+                    extraBody == null || run.options().extraBody() != null
+                            ? run.options()
+                            : run.options().withExtraBody(extraBody),
+                    run.outputSchema());
+        }
 
         StepPlan plan(int number, List<Message> messages) {
             // Requiring a tool in every step would never let the model answer.
-            boolean requiredOnce = number > 1 && request.toolChoice().mode() == ToolChoice.Mode.REQUIRED;
-            return new StepPlan(
-                    number,
-                    model,
-                    request.instructions() != null ? request.instructions() : agentInstructions,
-                    tools,
-                    requiredOnce ? ToolChoice.AUTO : request.toolChoice(),
-                    messages,
-                    request.options(),
-                    request.outputSchema());
+            ToolChoice choice =
+                    number > 1 && toolChoice.mode() == ToolChoice.Mode.REQUIRED ? ToolChoice.AUTO : toolChoice;
+            return new StepPlan(number, model, instructions, tools, choice, messages, options, outputSchema);
         }
     }
 
