@@ -22,16 +22,17 @@ class ArchitectureTest {
             .importPackages("dev.chai");
 
     private static final Map<String, List<String>> MAY_IMPORT = Map.ofEntries(
-            Map.entry("threads", List.of()),
-            Map.entry("model", List.of("threads")),
+            Map.entry("internal.threads", List.of()),
+            Map.entry("model", List.of("internal.threads")),
             Map.entry("provider", List.of("model")),
             Map.entry("provider.openai", List.of("provider")),
             Map.entry("provider.anthropic", List.of("provider")),
             Map.entry("provider.google", List.of("provider")),
             Map.entry("tool", List.of("model")),
             Map.entry("resilience", List.of("model")),
+            Map.entry("resilience.internal", List.of("resilience")),
             Map.entry("conversation", List.of("model")),
-            Map.entry("agent", List.of("tool", "resilience", "conversation")),
+            Map.entry("agent", List.of("tool", "resilience.internal", "conversation")),
             Map.entry("trace", List.of("agent")),
             Map.entry("observation", List.of("agent")),
             Map.entry("mcp", List.of("tool")),
@@ -65,7 +66,7 @@ class ArchitectureTest {
     void springRetryStaysBehindOneClass() {
         noClasses()
                 .that()
-                .haveNameNotMatching("dev\\.chai\\.resilience\\.Retries(\\$.*)?")
+                .haveNameNotMatching("dev\\.chai\\.resilience\\.internal\\.ModelRetries(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.springframework.retry..")

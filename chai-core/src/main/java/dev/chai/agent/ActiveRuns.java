@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.time.Duration;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;

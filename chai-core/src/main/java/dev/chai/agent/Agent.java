@@ -1,6 +1,7 @@
 package dev.chai.agent;
 
 import dev.chai.conversation.ConversationStore;
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.ChatModel;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
@@ -8,9 +9,8 @@ import dev.chai.model.MemoryLimit;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ToolSpec;
 import dev.chai.resilience.BreakerSettings;
-import dev.chai.resilience.ModelChain;
 import dev.chai.resilience.RetrySettings;
-import dev.chai.threads.Threads;
+import dev.chai.resilience.internal.ModelChain;
 import dev.chai.tool.ResultJson;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;

@@ -2,7 +2,7 @@ package dev.chai.agent;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.threads.ElasticPool;
+import dev.chai.internal.threads.ElasticPool;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;

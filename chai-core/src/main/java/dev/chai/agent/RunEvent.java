@@ -15,6 +15,41 @@ import org.jspecify.annotations.Nullable;
 /** Something that happened in a run. A step is one model call and the tool calls it asks for; steps count from 1. */
 public sealed interface RunEvent {
 
+    /**
+     * One constant for each event record. A {@code switch} expression over the kinds, with no {@code default}, stops
+     * compiling when an event is added.
+     */
+    enum Kind {
+        RUN_STARTED("run_started"),
+        MODEL_STARTED("model_started"),
+        TEXT_DELTA("text_delta"),
+        REASONING_DELTA("reasoning_delta"),
+        MODEL_RETRIED("model_retried"),
+        MODEL_FALLBACK("model_fallback"),
+        MODEL_COMPLETED("model_completed"),
+        MODEL_FAILED("model_failed"),
+        TOOL_STARTED("tool_started"),
+        TOOL_COMPLETED("tool_completed"),
+        TOOL_FAILED("tool_failed"),
+        TOOL_TIMED_OUT("tool_timed_out"),
+        TOOL_FINISHED_LATE("tool_finished_late"),
+        GUARDRAIL_CHECKED("guardrail_checked"),
+        RUN_COMPLETED("run_completed"),
+        APPROVAL_REQUESTED("approval_requested"),
+        RUN_PAUSED("run_paused"),
+        RUN_RESUMED("run_resumed"),
+        RUN_FAILED("run_failed"),
+        RUN_CANCELLED("run_cancelled");
+
+        private final String type;
+
+        Kind(String type) {
+            this.type = type;
+        }
+    }
+
+    Kind kind();
+
     RunInfo run();
 
     default String runId() {
@@ -23,26 +58,43 @@ public sealed interface RunEvent {
 
     /** The event's name in traces and in JSON, such as {@code tool_timed_out}. */
     default String type() {
-        return EventTypes.NAMES.get(getClass());
+        return kind().type;
     }
 
-    /** The last event of a stream. Only {@link ToolFinishedLate} can follow it, and only listeners see that. */
-    sealed interface Terminal extends RunEvent {}
+    /** The last event of a stream. Only {@link ToolFinishedLate} can follow, and it goes only to listeners. */
+    sealed interface Terminal extends RunEvent {
+
+        /** The tokens of the whole run so far. */
+        Usage usage();
+    }
 
     /** The run has a result: an answer, or a pause. */
     sealed interface Returned extends Terminal {
         RunResult<?> result();
+
+        @Override
+        default Usage usage() {
+            return result().usage();
+        }
     }
 
     /** The run has no result. A stream then signals the same error, unless its subscriber has cancelled. */
     sealed interface Aborted extends Terminal {
         AgentError error();
+
+        @Override
+        default Usage usage() {
+            return error().usage();
+        }
+    }
+
+    /** An event that belongs to one step. */
+    sealed interface InStep extends RunEvent {
+        int step();
     }
 
     /** The end of a tool call, as the model is told of it. */
-    sealed interface ToolEnded extends RunEvent {
-        int step();
-
+    sealed interface ToolEnded extends InStep {
         Part.ToolCall call();
 
         ToolOutcome outcome();
@@ -51,32 +103,62 @@ public sealed interface RunEvent {
     /**
      * The first event, with the limits in effect and the id of the distributed trace, if there is one.
      *
-     * @param input as input guardrails have left it, for which this event waits; empty if it did not pass them
+     * @param input the input after the input guardrails, which this event waits for; empty if they rejected it
      */
     record RunStarted(
             RunInfo run,
             Message input,
             Limits limits,
-            @Nullable String traceId) implements RunEvent {}
+            @Nullable String traceId) implements RunEvent {
+        @Override
+        public Kind kind() {
+            return Kind.RUN_STARTED;
+        }
+    }
 
-    /** A model is called. This comes again within a step after a fallback. */
-    record ModelStarted(RunInfo run, int step, String model) implements RunEvent {}
+    /** A model is called. After a fallback, a step has this event again. */
+    record ModelStarted(RunInfo run, int step, String model) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.MODEL_STARTED;
+        }
+    }
 
-    /** More text of the step's reply. Steps before the last may speak too. */
-    record TextDelta(RunInfo run, int step, String text) implements RunEvent {}
+    /** More text of the step's reply. Steps before the last may have text too. */
+    record TextDelta(RunInfo run, int step, String text) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.TEXT_DELTA;
+        }
+    }
 
     /** More of the model's reasoning. */
-    record ReasoningDelta(RunInfo run, int step, String text) implements RunEvent {}
+    record ReasoningDelta(RunInfo run, int step, String text) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.REASONING_DELTA;
+        }
+    }
 
     /** Attempt number {@code attempt} failed, and the next starts after {@code backoff}. */
     record ModelRetried(RunInfo run, int step, String model, int attempt, ModelException failure, Duration backoff)
-            implements RunEvent {}
+            implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.MODEL_RETRIED;
+        }
+    }
 
     /** Another model takes over from one that failed. */
-    record ModelFallback(RunInfo run, int step, String from, String to) implements RunEvent {}
+    record ModelFallback(RunInfo run, int step, String from, String to) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.MODEL_FALLBACK;
+        }
+    }
 
     /**
-     * The model's whole reply. Where an output guardrail holds text back, it has only the tool calls.
+     * The model's whole reply. Where an output guardrail holds text back, the reply has only the tool calls.
      *
      * @param timeToFirstToken from the start of the attempt that succeeded; null for a reply that was not streamed
      * @param adjustments a sentence for each change that was made to the request to suit this model
@@ -91,19 +173,10 @@ public sealed interface RunEvent {
             @Nullable String requestId,
             @Nullable Duration timeToFirstToken,
             List<String> adjustments)
-            implements RunEvent {
-
-        /** The reply to a request that was sent as asked. */
-        public ModelCompleted(
-                RunInfo run,
-                int step,
-                String model,
-                Message reply,
-                Usage usage,
-                @Nullable String finishReason,
-                @Nullable String requestId,
-                @Nullable Duration timeToFirstToken) {
-            this(run, step, model, reply, usage, finishReason, requestId, timeToFirstToken, List.of());
+            implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.MODEL_COMPLETED;
         }
     }
 
@@ -113,16 +186,15 @@ public sealed interface RunEvent {
      * @param adjustments a sentence for each change that was made to the request to suit this model
      */
     record ModelFailed(RunInfo run, int step, String model, ModelException failure, List<String> adjustments)
-            implements RunEvent {
-
-        /** The failure of a request that was sent as asked. */
-        public ModelFailed(RunInfo run, int step, String model, ModelException failure) {
-            this(run, step, model, failure, List.of());
+            implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.MODEL_FAILED;
         }
     }
 
     /**
-     * A call is taken up, and its timeout begins. It may still wait for a thread or be refused.
+     * A tool call starts, and so does its timeout. The call may still wait for a thread or be refused.
      *
      * @param known whether the agent has a tool of that name; if not, the name is whatever the model wrote
      * @param childRunId if the tool is an agent, the id that its run gets
@@ -133,20 +205,45 @@ public sealed interface RunEvent {
             Part.ToolCall call,
             boolean known,
             Duration timeout,
-            @Nullable String childRunId) implements RunEvent {}
+            @Nullable String childRunId) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.TOOL_STARTED;
+        }
+    }
 
     /** The tool gave a result. */
-    record ToolCompleted(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {}
+    record ToolCompleted(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {
+        @Override
+        public Kind kind() {
+            return Kind.TOOL_COMPLETED;
+        }
+    }
 
     /** The tool threw or was not called. */
-    record ToolFailed(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {}
+    record ToolFailed(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements ToolEnded {
+        @Override
+        public Kind kind() {
+            return Kind.TOOL_FAILED;
+        }
+    }
 
     /** The run stopped waiting for the tool. */
     record ToolTimedOut(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome, Duration timeout)
-            implements ToolEnded {}
+            implements ToolEnded {
+        @Override
+        public Kind kind() {
+            return Kind.TOOL_TIMED_OUT;
+        }
+    }
 
     /** A tool went on after its timeout or the run's end, and has now returned or thrown. History is unchanged. */
-    record ToolFinishedLate(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements RunEvent {}
+    record ToolFinishedLate(RunInfo run, int step, Part.ToolCall call, ToolOutcome outcome) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.TOOL_FINISHED_LATE;
+        }
+    }
 
     /**
      * A guardrail has checked something.
@@ -161,26 +258,61 @@ public sealed interface RunEvent {
             Guardrail.Stage stage,
             Guardrail.@Nullable Verdict verdict,
             ToolOutcome check)
-            implements RunEvent {}
+            implements RunEvent {
+        @Override
+        public Kind kind() {
+            return Kind.GUARDRAIL_CHECKED;
+        }
+    }
 
     /** The run has its answer. */
-    record RunCompleted(RunInfo run, RunResult<?> result) implements Returned {}
+    record RunCompleted(RunInfo run, RunResult<?> result) implements Returned {
+        @Override
+        public Kind kind() {
+            return Kind.RUN_COMPLETED;
+        }
+    }
 
     /** A call waits for a decision. The run is already stored, so it can be resumed at once. */
-    record ApprovalRequested(RunInfo run, int step, PendingApproval approval) implements RunEvent {}
+    record ApprovalRequested(RunInfo run, int step, PendingApproval approval) implements InStep {
+        @Override
+        public Kind kind() {
+            return Kind.APPROVAL_REQUESTED;
+        }
+    }
 
     /** The run is stored until it is resumed, and holds no thread. */
-    record RunPaused(RunInfo run, RunResult<?> result) implements Returned {}
+    record RunPaused(RunInfo run, RunResult<?> result) implements Returned {
+        @Override
+        public Kind kind() {
+            return Kind.RUN_PAUSED;
+        }
+    }
 
     /** The first event after a pause. */
     record RunResumed(
             RunInfo run,
             List<DecidedApproval> decisions,
-            @Nullable String traceId) implements RunEvent {}
+            @Nullable String traceId) implements RunEvent {
+        @Override
+        public Kind kind() {
+            return Kind.RUN_RESUMED;
+        }
+    }
 
     /** The run failed. */
-    record RunFailed(RunInfo run, AgentError error) implements Aborted {}
+    record RunFailed(RunInfo run, AgentError error) implements Aborted {
+        @Override
+        public Kind kind() {
+            return Kind.RUN_FAILED;
+        }
+    }
 
     /** The run was cancelled. */
-    record RunCancelled(RunInfo run, AgentError error) implements Aborted {}
+    record RunCancelled(RunInfo run, AgentError error) implements Aborted {
+        @Override
+        public Kind kind() {
+            return Kind.RUN_CANCELLED;
+        }
+    }
 }

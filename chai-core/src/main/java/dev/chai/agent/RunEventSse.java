@@ -1,6 +1,8 @@
 package dev.chai.agent;
 
+import dev.chai.conversation.PendingApproval;
 import dev.chai.model.FailureReason;
+import dev.chai.model.ModelException;
 import dev.chai.model.Part;
 import java.time.Duration;
 import java.util.Locale;
@@ -16,7 +18,7 @@ import tools.jackson.databind.node.ObjectNode;
  *
  * <pre>{@code return RunEventSse.DEFAULT.response(agent.stream(text));}</pre>
  *
- * Each is named by its {@link RunEvent#type() type} and holds one JSON object. Instances are immutable.
+ * Each event is named by its {@link RunEvent#type() type} and holds one JSON object. Instances are immutable.
  */
 public final class RunEventSse {
 
@@ -26,7 +28,7 @@ public final class RunEventSse {
      */
     public static final RunEventSse DEFAULT = new RunEventSse(false, Duration.ofSeconds(2), Duration.ofMinutes(1));
 
-    // ASCII survives any converter's charset, and so does a surrogate pair that is split over two deltas.
+    // Escaped text survives any converter's charset, even if a surrogate pair is split over two deltas.
     private static final JsonMapper JSON =
             JsonMapper.builder().enable(JsonWriteFeature.ESCAPE_NON_ASCII).build();
 
@@ -50,12 +52,12 @@ public final class RunEventSse {
         return new RunEventSse(includeContent, positive("heartbeat interval", interval), stallTimeout);
     }
 
-    /** A copy that cancels the run once its client has read nothing for this long. Each heartbeat checks it. */
+    /** A copy that cancels the run once its client has read nothing for this long. Each heartbeat checks. */
     public RunEventSse stallTimeout(Duration timeout) {
         return new RunEventSse(includeContent, heartbeat, positive("stall timeout", timeout));
     }
 
-    /** A response that ends normally after the terminal event, also that of a failure. A disconnect cancels the run. */
+    /** A response that ends normally after the terminal event, even if the run failed. A disconnect cancels the run. */
     public ResponseEntity<Flux<ServerSentEvent<String>>> response(Flux<RunEvent> events) {
         return SseBody.response(encode(events), heartbeat, stallTimeout);
     }
@@ -77,54 +79,58 @@ public final class RunEventSse {
 
     private ObjectNode json(RunEvent event) {
         ObjectNode json = JSON.createObjectNode().put("type", event.type()).put("runId", event.runId());
-        if (event instanceof RunEvent.TextDelta e) {
-            json.put("step", e.step()).put("text", e.text());
-        } else if (event instanceof RunEvent.ReasoningDelta e) {
-            json.put("step", e.step()).put("text", e.text());
-        } else if (event instanceof RunEvent.ModelStarted e) {
-            json.put("step", e.step());
-        } else if (event instanceof RunEvent.ModelCompleted e) {
-            json.put("step", e.step());
-        } else if (event instanceof RunEvent.ModelFallback e) {
-            json.put("step", e.step());
-        } else if (event instanceof RunEvent.ModelRetried e) {
-            json.put("step", e.step()).put("backoffMs", e.backoff().toMillis());
-            failure(json, e.failure().reason(), e.failure());
-        } else if (event instanceof RunEvent.ModelFailed e) {
-            failure(json.put("step", e.step()), e.failure().reason(), e.failure());
-        } else if (event instanceof RunEvent.ToolStarted e) {
-            content(call(json, e.step(), e.call()), "arguments", e.call().arguments());
-        } else if (event instanceof RunEvent.ToolEnded e) {
-            call(json, e.step(), e.call())
-                    .put("outcome", e.outcome().status().name().toLowerCase(Locale.ROOT));
-            content(json, "result", e.outcome().content());
-        } else if (event instanceof RunEvent.RunCompleted e) {
-            json.put("text", e.result().text());
-        } else if (event instanceof RunEvent.ApprovalRequested e) {
-            json.put("step", e.step())
-                    .put("tool", e.approval().tool())
-                    .put("callId", e.approval().callId());
-            content(
-                    json.put("expiresAt", e.approval().expiresAt().toString()),
-                    "arguments",
-                    e.approval().arguments());
-        } else if (event instanceof RunEvent.Aborted e) {
-            failure(json, e.error().reason(), e.error());
+        if (event instanceof RunEvent.InStep inStep) {
+            json.put("step", inStep.step());
         }
-        return json;
+        return switch (event.kind()) {
+            case TEXT_DELTA -> json.put("text", ((RunEvent.TextDelta) event).text());
+            case REASONING_DELTA -> json.put("text", ((RunEvent.ReasoningDelta) event).text());
+            case MODEL_RETRIED -> {
+                var retried = (RunEvent.ModelRetried) event;
+                json.put("backoffMs", retried.backoff().toMillis());
+                yield failure(json, retried.failure().reason(), retried.failure());
+            }
+            case MODEL_FAILED -> {
+                ModelException failure = ((RunEvent.ModelFailed) event).failure();
+                yield failure(json, failure.reason(), failure);
+            }
+            case TOOL_STARTED -> {
+                Part.ToolCall call = ((RunEvent.ToolStarted) event).call();
+                yield content(call(json, call.name(), call.id()), "arguments", call.arguments());
+            }
+            case TOOL_COMPLETED, TOOL_FAILED, TOOL_TIMED_OUT -> {
+                var ended = (RunEvent.ToolEnded) event;
+                call(json, ended.call().name(), ended.call().id());
+                json.put("outcome", ended.outcome().status().name().toLowerCase(Locale.ROOT));
+                yield content(json, "result", ended.outcome().content());
+            }
+            case APPROVAL_REQUESTED -> {
+                PendingApproval approval = ((RunEvent.ApprovalRequested) event).approval();
+                call(json, approval.tool(), approval.callId());
+                json.put("expiresAt", approval.expiresAt().toString());
+                yield content(json, "arguments", approval.arguments());
+            }
+            case RUN_COMPLETED ->
+                json.put("text", ((RunEvent.Returned) event).result().text());
+            case RUN_FAILED, RUN_CANCELLED -> {
+                AgentError error = ((RunEvent.Aborted) event).error();
+                yield failure(json, error.reason(), error);
+            }
+            case RUN_STARTED, RUN_PAUSED, RUN_RESUMED, GUARDRAIL_CHECKED -> json;
+            case MODEL_STARTED, MODEL_COMPLETED, MODEL_FALLBACK -> json;
+            case TOOL_FINISHED_LATE -> json.without("step");
+        };
     }
 
-    private static ObjectNode call(ObjectNode json, int step, Part.ToolCall call) {
-        return json.put("step", step).put("tool", call.name()).put("callId", call.id());
+    private static ObjectNode call(ObjectNode json, String tool, String callId) {
+        return json.put("tool", tool).put("callId", callId);
     }
 
-    private void failure(ObjectNode json, FailureReason reason, Exception error) {
-        content(json.put("reason", reason.name()), "message", String.valueOf(error.getMessage()));
+    private ObjectNode failure(ObjectNode json, FailureReason reason, Exception error) {
+        return content(json.put("reason", reason.name()), "message", String.valueOf(error.getMessage()));
     }
 
-    private void content(ObjectNode json, String name, String text) {
-        if (includeContent) {
-            json.put(name, text);
-        }
+    private ObjectNode content(ObjectNode json, String name, String text) {
+        return includeContent ? json.put(name, text) : json;
     }
 }

@@ -1,6 +1,6 @@
 package dev.chai.agent;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.time.Duration;
 import java.util.concurrent.atomic.AtomicLong;
 import org.slf4j.Logger;
@@ -28,7 +28,7 @@ public final class SseBody extends Flux<ServerSentEvent<String>> {
     private static final ServerSentEvent<String> END =
             ServerSentEvent.<String>builder().comment("end").build();
 
-    private static final class Stalled extends RuntimeException {
+    private static final class ClientStalled extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
@@ -44,12 +44,11 @@ public final class SseBody extends Flux<ServerSentEvent<String>> {
 
     static ResponseEntity<Flux<ServerSentEvent<String>>> response(
             Flux<ServerSentEvent<String>> events, Duration heartbeat, Duration stallTimeout) {
-        // Without a type of its own, WebFlux answers "Accept: application/json" with an array. nginx buffers unless
-        // told.
+        // Without a content type, WebFlux answers "Accept: application/json" with an array.
         return ResponseEntity.ok()
                 .contentType(MediaType.TEXT_EVENT_STREAM)
                 .cacheControl(CacheControl.noStore())
-                .header("X-Accel-Buffering", "no")
+                .header("X-Accel-Buffering", "no") // Stops nginx from buffering the stream.
                 .body(new SseBody(events, heartbeat, stallTimeout));
     }
 
@@ -57,7 +56,7 @@ public final class SseBody extends Flux<ServerSentEvent<String>> {
     public void subscribe(CoreSubscriber<? super ServerSentEvent<String>> subscriber) {
         AtomicLong unreadBeats = new AtomicLong();
         Flux<ServerSentEvent<String>> heartbeats = Mono.delay(heartbeat, Threads.ENGINE)
-                // A beat can request or cancel events, which runs the application's operators.
+                // A heartbeat can request or cancel events, which runs the application's operators.
                 .publishOn(SUBSCRIBERS)
                 .repeat()
                 .map(tick -> beat(unreadBeats.getAndIncrement()))
@@ -66,7 +65,7 @@ public final class SseBody extends Flux<ServerSentEvent<String>> {
                 .mergeWith(heartbeats)
                 .takeWhile(event -> !event.equals(END))
                 .doOnNext(event -> unreadBeats.set(0))
-                .onErrorComplete(Stalled.class)
+                .onErrorComplete(ClientStalled.class)
                 .subscribe(subscriber);
     }
 
@@ -74,7 +73,7 @@ public final class SseBody extends Flux<ServerSentEvent<String>> {
         if (heartbeat.multipliedBy(unreadBeats).compareTo(stallTimeout) >= 0) {
             log.debug("Ending a stream whose client has read nothing for {}", stallTimeout);
             // Only an error overtakes the events that wait for the client.
-            throw new Stalled();
+            throw new ClientStalled();
         }
         return HEARTBEAT;
     }

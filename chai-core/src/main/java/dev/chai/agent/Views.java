@@ -1,7 +1,7 @@
 package dev.chai.agent;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.FailureReason;
-import dev.chai.threads.Threads;
 import dev.chai.tool.CallerContext;
 import java.util.Objects;
 import java.util.Optional;

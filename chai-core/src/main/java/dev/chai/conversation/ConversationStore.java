@@ -2,8 +2,8 @@ package dev.chai.conversation;
 
 import dev.chai.conversation.StoreExecutor.Priority;
 import dev.chai.conversation.Tables.RowKey;
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.Message;
-import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.time.InstantSource;
 import java.util.List;

@@ -2,8 +2,8 @@ package dev.chai.conversation;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.FailureReason;
-import dev.chai.threads.Threads;
 import java.time.Duration;
 import java.util.Set;
 import java.util.concurrent.CompletableFuture;

@@ -1,6 +1,6 @@
 package dev.chai.mcp;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import io.modelcontextprotocol.client.transport.ServerParameters;
 import java.io.IOException;
 import java.time.Duration;

@@ -1,7 +1,7 @@
 package dev.chai.mcp;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.mcp.ResponseReader.Bookmark;
-import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;

@@ -2,7 +2,7 @@ package dev.chai.mcp;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import io.modelcontextprotocol.modern.McpException;

@@ -2,8 +2,8 @@ package dev.chai.mcp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.ToolSpec;
-import dev.chai.threads.Threads;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;

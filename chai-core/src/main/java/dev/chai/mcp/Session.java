@@ -1,6 +1,6 @@
 package dev.chai.mcp;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCNotification;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;

@@ -2,8 +2,8 @@ package dev.chai.mcp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.mcp.MessageBuffer.Unreadable;
-import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCResponse;

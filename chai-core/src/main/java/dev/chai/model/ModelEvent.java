@@ -8,7 +8,7 @@ import org.jspecify.annotations.Nullable;
 public sealed interface ModelEvent {
 
     /**
-     * The request was changed to suit the model. This comes before any content, and only if something was changed.
+     * The request was changed to suit the model. The event comes before any content, or not at all.
      *
      * @param adjustments a sentence for each change, which quotes no content
      */
@@ -45,14 +45,9 @@ public sealed interface ModelEvent {
             @Nullable String servedModel)
             implements ModelEvent {
 
-        /** A reply that names neither itself nor its model. */
-        public Completed(Message message, Usage usage, @Nullable String finishReason, @Nullable String requestId) {
-            this(message, usage, finishReason, requestId, null, null);
-        }
-
-        /** A reply of which nothing else is known. */
+        /** A reply with no usage, finish reason or ids. */
         public Completed(Message message) {
-            this(message, Usage.UNKNOWN, null, null);
+            this(message, Usage.UNKNOWN, null, null, null, null);
         }
 
         /** This reply with another message. */

@@ -5,6 +5,7 @@ import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunListener;
 import dev.chai.model.Usage;
 import dev.chai.tool.ToolExecutor;
+import dev.chai.tool.ToolExecutor.Stats;
 import io.micrometer.core.instrument.Counter;
 import io.micrometer.core.instrument.FunctionCounter;
 import io.micrometer.core.instrument.Gauge;
@@ -15,21 +16,21 @@ import io.micrometer.core.instrument.Timer;
 import java.util.Locale;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.Supplier;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
-/** The meters that observations do not give. Its gauges are registered when it is made, and it counts as a listener. */
+/** The meters that observations do not give. The constructor registers the gauges; the counters follow run events. */
 public final class AgentMetrics implements RunListener {
 
-    private record Source(String agent, String model) {}
+    private record AgentModel(String agent, String model) {}
 
     private final MeterRegistry registry;
     private final MeterProvider<Counter> tokens;
     private final MeterProvider<Counter> retries;
     private final MeterProvider<Counter> fallbacks;
     private final MeterProvider<Timer> firstToken;
-    // Bounded by the configured agents and models.
-    private final Map<Source, ModelMeters> bySource = new ConcurrentHashMap<>();
+    // This map is bounded by the configured agents and models.
+    private final Map<AgentModel, ModelMeters> byModel = new ConcurrentHashMap<>();
 
     public AgentMetrics(MeterRegistry registry, ActiveRuns runs, ToolExecutor tools) {
         this.registry = registry;
@@ -39,23 +40,13 @@ public final class AgentMetrics implements RunListener {
         firstToken = Timer.builder("chai.model.first.token")
                 .description("Time to the first content of a streamed reply")
                 .withRegistry(registry);
-        gauge("chai.runs.active", "Runs in progress", runs::count);
-        gauge(
-                "chai.tools.threads.busy",
-                "Tool threads in use",
-                () -> tools.stats().busyThreads());
-        gauge(
-                "chai.tools.threads.max",
-                "The most tool threads",
-                () -> tools.stats().maxThreads());
-        gauge(
-                "chai.tools.queued",
-                "Tool calls waiting to start",
-                () -> tools.stats().queued());
-        gauge(
-                "chai.tools.abandoned",
-                "Tool calls still running after a timeout or cancel",
-                () -> tools.stats().abandoned());
+        Gauge.builder("chai.runs.active", runs::count)
+                .description("Runs in progress")
+                .register(registry);
+        gauge("chai.tools.threads.busy", "Tool threads in use", tools, Stats::busyThreads);
+        gauge("chai.tools.threads.max", "The most tool threads", tools, Stats::maxThreads);
+        gauge("chai.tools.queued", "Tool calls waiting to start", tools, Stats::queued);
+        gauge("chai.tools.abandoned", "Tool calls still running after a timeout or cancel", tools, Stats::abandoned);
         FunctionCounter.builder("chai.tools.rejected", tools, executor ->
                         (double) executor.stats().rejected())
                 .description("Tool calls refused because the queue was full")
@@ -69,34 +60,54 @@ public final class AgentMetrics implements RunListener {
 
     @Override
     public void onEvent(RunEvent event) {
-        if (event instanceof RunEvent.ModelCompleted completed) {
-            ModelMeters meters = meters(event, completed.model());
-            meters.count(completed.usage());
-            if (completed.timeToFirstToken() != null) {
-                firstToken.withTags(meters.tags).record(completed.timeToFirstToken());
-            }
-        } else if (event instanceof RunEvent.ModelRetried retried) {
-            ModelMeters meters = meters(event, retried.model());
-            meters.count(retried.failure().details().usage());
-            String reason = retried.failure().reason().name().toLowerCase(Locale.ROOT);
-            retries.withTags(meters.tags.and("reason", reason)).increment();
-        } else if (event instanceof RunEvent.ModelFailed failed) {
-            meters(event, failed.model()).count(failed.failure().details().usage());
-        } else if (event instanceof RunEvent.ModelFallback fallback) {
-            fallbacks.withTags(meters(event, fallback.from()).tags).increment();
+        // Only a switch expression makes the compiler check that every kind is listed.
+        Runnable update = switch (event.kind()) {
+            case MODEL_COMPLETED -> () -> completed((RunEvent.ModelCompleted) event);
+            case MODEL_RETRIED -> () -> retried((RunEvent.ModelRetried) event);
+            case MODEL_FAILED -> () -> failed((RunEvent.ModelFailed) event);
+            case MODEL_FALLBACK -> () -> fellBack((RunEvent.ModelFallback) event);
+            case RUN_STARTED, RUN_PAUSED, RUN_RESUMED, RUN_COMPLETED, RUN_FAILED, RUN_CANCELLED -> () -> {};
+            case MODEL_STARTED, TEXT_DELTA, REASONING_DELTA, GUARDRAIL_CHECKED, APPROVAL_REQUESTED -> () -> {};
+            case TOOL_STARTED, TOOL_COMPLETED, TOOL_FAILED, TOOL_TIMED_OUT, TOOL_FINISHED_LATE -> () -> {};
+        };
+        update.run();
+    }
+
+    private void completed(RunEvent.ModelCompleted event) {
+        ModelMeters meters = meters(event, event.model());
+        meters.count(event.usage());
+        if (event.timeToFirstToken() != null) {
+            firstToken.withTags(meters.tags).record(event.timeToFirstToken());
         }
     }
 
+    private void retried(RunEvent.ModelRetried event) {
+        ModelMeters meters = meters(event, event.model());
+        meters.count(event.failure().details().usage());
+        String reason = event.failure().reason().name().toLowerCase(Locale.ROOT);
+        retries.withTags(meters.tags.and("reason", reason)).increment();
+    }
+
+    private void failed(RunEvent.ModelFailed event) {
+        meters(event, event.model()).count(event.failure().details().usage());
+    }
+
+    private void fellBack(RunEvent.ModelFallback event) {
+        fallbacks.withTags(meters(event, event.from()).tags).increment();
+    }
+
     private ModelMeters meters(RunEvent event, String model) {
-        return bySource.computeIfAbsent(new Source(event.run().agent(), model), ModelMeters::new);
+        return byModel.computeIfAbsent(new AgentModel(event.run().agent(), model), ModelMeters::new);
     }
 
     private MeterProvider<Counter> counter(String name, String description) {
         return Counter.builder(name).description(description).withRegistry(registry);
     }
 
-    private void gauge(String name, String description, Supplier<Number> value) {
-        Gauge.builder(name, value).description(description).register(registry);
+    private void gauge(String name, String description, ToolExecutor tools, Function<Stats, Number> value) {
+        Gauge.builder(name, () -> value.apply(tools.stats()))
+                .description(description)
+                .register(registry);
     }
 
     private final class ModelMeters {
@@ -104,11 +115,11 @@ public final class AgentMetrics implements RunListener {
         final Tags tags;
         private final Map<String, Counter> tokensByType = new ConcurrentHashMap<>();
 
-        ModelMeters(Source source) {
+        ModelMeters(AgentModel key) {
             tags = Tags.of(
-                    "gen_ai.agent.name", source.agent,
-                    "gen_ai.provider.name", AgentObservationConvention.providerOf(source.model),
-                    "gen_ai.request.model", AgentObservationConvention.modelOf(source.model));
+                    "gen_ai.agent.name", key.agent,
+                    "gen_ai.provider.name", AgentObservationConvention.providerOf(key.model),
+                    "gen_ai.request.model", AgentObservationConvention.modelOf(key.model));
         }
 
         void count(Usage usage) {

@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** What is known of an observed run, model call or tool call. It holds no prompt, answer, argument or result. */
 public final class AgentObservationContext extends Observation.Context {
 
-    /** What is observed. */
+    /** The operation that is observed. */
     public enum Kind {
         /** Observed as {@code chai.run}. */
         RUN("chai.run"),
@@ -65,7 +65,7 @@ public final class AgentObservationContext extends Observation.Context {
         return run;
     }
 
-    /** The agent's name, the model as {@code provider:model}, or the tool's name, {@code unknown} for an invented one. */
+    /** The agent's name, the model as {@code provider:model}, or the tool's name ({@code unknown} if invented). */
     public String subject() {
         return subject;
     }
@@ -105,7 +105,7 @@ public final class AgentObservationContext extends Observation.Context {
         return servedModel;
     }
 
-    /** From the start of a model call, retries included, to the first content of its stream. */
+    /** The time from the start of a model call, retries included, to the first content of its stream. */
     public @Nullable Duration timeToFirstChunk() {
         return timeToFirstChunk;
     }

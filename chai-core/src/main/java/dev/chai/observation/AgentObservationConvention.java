@@ -12,8 +12,8 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.node.JsonNodeFactory;
 
 /**
- * Names spans and tags by OpenTelemetry's {@code gen_ai} conventions. Extend it to change them. Low-cardinality values
- * become metric tags, so they come only from configuration and from fixed sets.
+ * Names spans and tags by OpenTelemetry's {@code gen_ai} conventions. Extend this class to change the names.
+ * Low-cardinality values become metric tags, so they come only from configuration and from fixed sets.
  */
 public class AgentObservationConvention implements ObservationConvention<AgentObservationContext> {
 
@@ -74,7 +74,7 @@ public class AgentObservationConvention implements ObservationConvention<AgentOb
         return KeyValues.of(values);
     }
 
-    /** The value of {@code gen_ai.provider.name} for a provider: the conventions' word for it, or else its own name. */
+    /** The value of {@code gen_ai.provider.name} for a provider: the conventions' name, or else the provider's. */
     public static String providerName(String provider) {
         return switch (provider) {
             case "google", "gemini" -> "gcp.gemini";

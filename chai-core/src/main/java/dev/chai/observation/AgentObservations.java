@@ -16,6 +16,7 @@ import io.micrometer.tracing.Span;
 import io.micrometer.tracing.handler.TracingObservationHandler.TracingContext;
 import java.time.Duration;
 import java.util.Locale;
+import java.util.Objects;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 import org.slf4j.Logger;
@@ -49,11 +50,11 @@ public final class AgentObservations implements RunObserver {
     private final class ObservedRun implements Watch {
 
         private final RunInfo info;
-        private final Observed run;
+        private final ActiveObservation run;
 
         ObservedRun(RunInfo info, ContextView caller) {
             this.info = info;
-            this.run = new Observed(
+            this.run = new ActiveObservation(
                     new AgentObservationContext(Kind.RUN, info, info.agent()),
                     caller.getOrDefault(ObservationThreadLocalAccessor.KEY, null));
         }
@@ -71,7 +72,7 @@ public final class AgentObservations implements RunObserver {
                 context.streamed = request.streamed();
                 context.typed = request.outputSchema() != null;
                 long start = System.nanoTime();
-                Observed observed = new Observed(context, run.observation);
+                ActiveObservation observed = new ActiveObservation(context, run.observation);
                 return call.doOnNext(event -> {
                             if (event instanceof ModelEvent.Completed reply) {
                                 context.usage = reply.usage();
@@ -90,7 +91,7 @@ public final class AgentObservations implements RunObserver {
                             observed.stop(failure.reason().name(), true);
                         })
                         .doOnCancel(() -> observed.stop("cancelled", false))
-                        .contextWrite(observed::into);
+                        .contextWrite(observed::addTo);
             });
         }
 
@@ -99,22 +100,27 @@ public final class AgentObservations implements RunObserver {
             return Mono.defer(() -> {
                 var context = new AgentObservationContext(Kind.TOOL_CALL, info, known ? call.name() : "unknown");
                 context.id = call.id();
-                Observed observed = new Observed(context, run.observation);
+                ActiveObservation observed = new ActiveObservation(context, run.observation);
                 return work.doOnNext(outcome -> observed.stop(outcome.status().name(), outcome.isError()))
                         .doFinally(signal -> observed.stop("cancelled", false))
-                        .contextWrite(observed::into);
+                        .contextWrite(observed::addTo);
             });
         }
 
         @Override
         public void end(RunEvent.Terminal event) {
-            if (event instanceof RunEvent.Returned returned) {
-                run.context.usage = returned.result().usage();
-                run.stop(event instanceof RunEvent.RunPaused ? "paused" : "succeeded", false);
-            } else if (event instanceof RunEvent.Aborted aborted) {
-                run.context.usage = aborted.error().usage();
-                run.stop(aborted.error().reason().name(), event instanceof RunEvent.RunFailed);
-            }
+            String outcome = switch (event.kind()) {
+                case RUN_COMPLETED -> "succeeded";
+                case RUN_PAUSED -> "paused";
+                case RUN_FAILED, RUN_CANCELLED ->
+                    ((RunEvent.Aborted) event).error().reason().name();
+                case RUN_STARTED, RUN_RESUMED, GUARDRAIL_CHECKED, APPROVAL_REQUESTED -> null;
+                case MODEL_STARTED, MODEL_COMPLETED, MODEL_RETRIED, MODEL_FAILED, MODEL_FALLBACK -> null;
+                case TEXT_DELTA, REASONING_DELTA -> null;
+                case TOOL_STARTED, TOOL_COMPLETED, TOOL_FAILED, TOOL_TIMED_OUT, TOOL_FINISHED_LATE -> null;
+            };
+            run.context.usage = event.usage();
+            run.stop(Objects.requireNonNull(outcome, "Not a terminal event"), event instanceof RunEvent.RunFailed);
         }
     }
 
@@ -124,21 +130,21 @@ public final class AgentObservations implements RunObserver {
                 || event instanceof ModelEvent.Progress;
     }
 
-    /** A started observation, which its end and a cancel race to stop. */
-    private final class Observed {
+    /** A started observation. The end of the work races with a cancel, and only the first of them stops it. */
+    private final class ActiveObservation {
 
         final AgentObservationContext context;
         final Observation observation;
         private final AtomicBoolean stopped = new AtomicBoolean();
 
-        Observed(AgentObservationContext context, @Nullable Observation parent) {
+        ActiveObservation(AgentObservationContext context, @Nullable Observation parent) {
             this.context = context;
             this.observation = start(parent);
         }
 
-        /** The application's handlers run here, and one that throws must not fail the call. */
+        /** The application's handlers run here, and a handler that throws must not fail the call. */
         private Observation start(@Nullable Observation parent) {
-            // Tracing prefers the thread's current span to the given parent, and this may still be the caller's thread.
+            // Tracing prefers the thread's current span to the given parent, and the thread may be the caller's.
             try (Observation.Scope ignored = parent == null ? Observation.Scope.NOOP : parent.openScope()) {
                 return Observation.createNotStarted(context.kind().observationName, () -> context, registry)
                         .parentObservation(parent)
@@ -150,7 +156,7 @@ public final class AgentObservations implements RunObserver {
             }
         }
 
-        Context into(Context subscriber) {
+        Context addTo(Context subscriber) {
             return subscriber.put(ObservationThreadLocalAccessor.KEY, observation);
         }
 
@@ -159,7 +165,7 @@ public final class AgentObservations implements RunObserver {
                 context.outcome = outcome.toLowerCase(Locale.ROOT);
                 try {
                     if (failed) {
-                        observation.error(new Failure(context.outcome));
+                        observation.error(new RedactedFailure(context.outcome));
                     }
                     observation.stop();
                 } catch (RuntimeException | LinkageError e) {
@@ -170,15 +176,15 @@ public final class AgentObservations implements RunObserver {
     }
 
     /** Stands in for the real error, whose message may quote a prompt or a result and would be exported with the span. */
-    private static final class Failure extends RuntimeException {
+    private static final class RedactedFailure extends RuntimeException {
         private static final long serialVersionUID = 1L;
 
-        Failure(String outcome) {
+        RedactedFailure(String outcome) {
             super(outcome, null, false, false);
         }
     }
 
-    /** Loaded only with Micrometer Tracing. */
+    /** This class is loaded only if Micrometer Tracing is on the class path. */
     private static final class Tracing {
         static @Nullable String idOf(Observation.Context context) {
             TracingContext tracing = context.get(TracingContext.class);

@@ -1,8 +1,8 @@
 package dev.chai.provider;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelException;
-import dev.chai.threads.Threads;
 import io.netty.channel.ChannelOption;
 import io.netty.handler.ssl.SslContext;
 import io.netty.handler.ssl.SslContextBuilder;

@@ -1,12 +1,12 @@
 package dev.chai.provider;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.ChatModel;
 import dev.chai.model.ExtraBody;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelCatalogue;
 import dev.chai.model.ModelException;
 import dev.chai.model.Secrets;
-import dev.chai.threads.Threads;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.time.Duration;
 import java.util.LinkedHashMap;

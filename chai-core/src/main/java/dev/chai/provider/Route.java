@@ -2,8 +2,8 @@ package dev.chai.provider;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.chai.internal.threads.Threads;
 import dev.chai.model.Secrets;
-import dev.chai.threads.Threads;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.net.URI;

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
  */
 public record BreakerSettings(@Nullable Boolean enabled, int failures, Duration openDuration) {
 
-    /** Only where there is a fallback: open after 5 failures, for 30 s. */
+    /** A model that has a fallback gets a breaker, which opens for 30 s after 5 failures. */
     public static final BreakerSettings DEFAULT = new BreakerSettings(null, 5, Duration.ofSeconds(30));
 
     public BreakerSettings {

@@ -4,16 +4,16 @@ import java.time.Duration;
 
 /**
  * How a failed model call is repeated. The backoff doubles with each attempt and is jittered; a delay that the server
- * asks for replaces it.
+ * asks for replaces the backoff.
  *
- * @param maxAttempts attempts in all, so 1 turns retries off
+ * @param maxAttempts the number of attempts, including the first, so 1 turns retries off
  */
 public record RetrySettings(int maxAttempts, Duration initialBackoff, Duration maxBackoff) {
 
     /** Three attempts, backing off from 500 ms to at most 8 s. */
     public static final RetrySettings DEFAULT = new RetrySettings(3, Duration.ofMillis(500), Duration.ofSeconds(8));
 
-    /** One attempt. */
+    /** No retries. */
     public static final RetrySettings OFF = new RetrySettings(1, DEFAULT.initialBackoff, DEFAULT.maxBackoff);
 
     public RetrySettings {

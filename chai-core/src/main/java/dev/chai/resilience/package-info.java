@@ -1,4 +1,4 @@
-/** Timers, retries, the circuit breaker and fallback, each a decorator of a model. */
+/** The settings of retries and of the circuit breaker. */
 @NullMarked
 package dev.chai.resilience;
 

@@ -2,7 +2,7 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.time.Instant;
 import java.util.Map;
 import org.slf4j.Logger;

@@ -2,7 +2,7 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import io.micrometer.context.ContextRegistry;
 import java.util.ArrayList;
 import java.util.List;

@@ -2,7 +2,7 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.sql.Connection;
 import java.sql.SQLException;
 import java.util.concurrent.locks.ReentrantLock;

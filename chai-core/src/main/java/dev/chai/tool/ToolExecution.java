@@ -2,7 +2,7 @@ package dev.chai.tool;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import dev.chai.tool.ToolOutcome.Status;
 import java.util.List;
 import java.util.Objects;

@@ -1,6 +1,6 @@
 package dev.chai.tool;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.time.Instant;
 import java.util.ArrayList;
 import java.util.Comparator;

@@ -10,14 +10,14 @@ import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** A JSON object in one array, since every event of every run makes one and few are ever read. Readers cannot change it. */
+/** A JSON object kept in one array, since every event makes one and few are ever read. Its map view is read-only. */
 final class Fields extends AbstractMap<String, Object> {
 
     private Object[] namesAndValues = new Object[16];
     private int length;
     private long bytes = 24;
 
-    /** The known counts, or null if there are none. */
+    /** The token counts that are known, or null if there are none. */
     static @Nullable Fields of(Usage usage) {
         return usage.equals(Usage.UNKNOWN)
                 ? null
@@ -29,7 +29,7 @@ final class Fields extends AbstractMap<String, Object> {
                         .with("reasoningTokens", usage.reasoningTokens());
     }
 
-    /** A JSON value's size on the heap, estimated from above. */
+    /** An upper estimate of a JSON value's size on the heap. */
     static long sizeOf(@Nullable Object value) {
         long size = 24;
         if (value instanceof String text) {

@@ -9,27 +9,27 @@ import org.springframework.util.Assert;
 
 /**
  * Keeps the latest traces, bounded in number and in bytes. Runs that failed or had a tool time out may hold up to half
- * of each against newer runs that went well, so a flood of successes does not push them out.
+ * of each bound against newer runs that went well, so a flood of successes does not push them out.
  */
 public final class InMemoryTraceRepository implements TraceRepository {
 
     /** The default bound on bytes. */
     public static final long DEFAULT_MAX_BYTES = 32L << 20;
 
-    private record Kept(RunTrace trace, long bytes) {}
+    private record SizedTrace(RunTrace trace, long bytes) {}
 
-    private static final class Shelf {
-        final Map<String, Kept> oldestFirst = new LinkedHashMap<>();
+    private static final class Partition {
+        final Map<String, SizedTrace> oldestFirst = new LinkedHashMap<>();
         long bytes;
 
         void put(RunTrace trace, long size) {
-            Kept replaced = oldestFirst.put(trace.summary().runId(), new Kept(trace, size));
+            SizedTrace replaced = oldestFirst.put(trace.summary().runId(), new SizedTrace(trace, size));
             bytes += size - (replaced == null ? 0 : replaced.bytes);
         }
 
         @Nullable
-        Kept remove(String runId) {
-            Kept removed = oldestFirst.remove(runId);
+        SizedTrace remove(String runId) {
+            SizedTrace removed = oldestFirst.remove(runId);
             bytes -= removed == null ? 0 : removed.bytes;
             return removed;
         }
@@ -37,8 +37,8 @@ public final class InMemoryTraceRepository implements TraceRepository {
 
     private final int capacity;
     private final long maxBytes;
-    private final Shelf troubled = new Shelf();
-    private final Shelf others = new Shelf();
+    private final Partition failures = new Partition();
+    private final Partition others = new Partition();
 
     /** Keeps at most {@code capacity} traces, whose estimated size on the heap is at most {@code maxBytes}. */
     public InMemoryTraceRepository(int capacity, long maxBytes) {
@@ -53,58 +53,59 @@ public final class InMemoryTraceRepository implements TraceRepository {
         String runId = part.summary().runId();
         long size = Fields.sizeOf(part.entries());
         synchronized (this) {
-            Kept before = shelfOf(runId).remove(runId);
+            SizedTrace before = partitionOf(runId).remove(runId);
             RunTrace trace = before == null ? part : before.trace.join(part);
             RunSummary run = trace.summary();
-            Shelf shelf = run.status() == RunSummary.Status.FAILED || run.toolTimeouts() > 0 ? troubled : others;
-            shelf.put(trace, size + (before == null ? 0 : before.bytes));
-            evict(shelf);
+            Partition partition =
+                    run.status() == RunSummary.Status.FAILED || run.toolTimeouts() > 0 ? failures : others;
+            partition.put(trace, size + (before == null ? 0 : before.bytes));
+            evict(partition);
         }
     }
 
     @Override
     public synchronized void append(String runId, Map<String, Object> entry) {
-        Shelf shelf = shelfOf(runId);
-        Kept kept = shelf.oldestFirst.get(runId);
-        if (kept != null) {
-            List<Map<String, Object>> entries = new ArrayList<>(kept.trace.entries());
+        Partition partition = partitionOf(runId);
+        SizedTrace stored = partition.oldestFirst.get(runId);
+        if (stored != null) {
+            List<Map<String, Object>> entries = new ArrayList<>(stored.trace.entries());
             entries.add(entry);
-            shelf.put(new RunTrace(kept.trace.summary(), entries), kept.bytes + Fields.sizeOf(entry));
-            evict(shelf);
+            partition.put(new RunTrace(stored.trace.summary(), entries), stored.bytes + Fields.sizeOf(entry));
+            evict(partition);
         }
     }
 
     @Override
     public synchronized @Nullable RunTrace find(String runId) {
-        Kept kept = shelfOf(runId).oldestFirst.get(runId);
-        return kept == null ? null : kept.trace;
+        SizedTrace stored = partitionOf(runId).oldestFirst.get(runId);
+        return stored == null ? null : stored.trace;
     }
 
     @Override
     public List<RunSummary> list(TraceQuery query) {
-        List<Kept> all;
+        List<SizedTrace> all;
         synchronized (this) {
             all = new ArrayList<>(others.oldestFirst.values());
-            all.addAll(troubled.oldestFirst.values());
+            all.addAll(failures.oldestFirst.values());
         }
-        return query.select(all.stream().map(kept -> kept.trace.summary()));
+        return query.select(all.stream().map(stored -> stored.trace.summary()));
     }
 
-    private Shelf shelfOf(String runId) {
-        return troubled.oldestFirst.containsKey(runId) ? troubled : others;
+    private Partition partitionOf(String runId) {
+        return failures.oldestFirst.containsKey(runId) ? failures : others;
     }
 
-    private void evict(Shelf grown) {
-        while (troubled.oldestFirst.size() + others.oldestFirst.size() > capacity
-                || troubled.bytes + others.bytes > maxBytes) {
-            boolean pastHalf = troubled.oldestFirst.size() > capacity / 2 || troubled.bytes > maxBytes / 2;
-            Shelf shelf = pastHalf ? troubled : others;
-            Shelf opposite = pastHalf ? others : troubled;
-            // The trace that has just come goes last.
-            if (shelf.oldestFirst.size() <= (shelf.equals(grown) ? 1 : 0) && !opposite.oldestFirst.isEmpty()) {
-                shelf = opposite;
+    private void evict(Partition grown) {
+        while (failures.oldestFirst.size() + others.oldestFirst.size() > capacity
+                || failures.bytes + others.bytes > maxBytes) {
+            boolean pastHalf = failures.oldestFirst.size() > capacity / 2 || failures.bytes > maxBytes / 2;
+            Partition partition = pastHalf ? failures : others;
+            Partition opposite = pastHalf ? others : failures;
+            // The trace that was just added is evicted last.
+            if (partition.oldestFirst.size() <= (partition.equals(grown) ? 1 : 0) && !opposite.oldestFirst.isEmpty()) {
+                partition = opposite;
             }
-            shelf.remove(shelf.oldestFirst.keySet().iterator().next());
+            partition.remove(partition.oldestFirst.keySet().iterator().next());
         }
     }
 }

@@ -1,7 +1,7 @@
 package dev.chai.trace;
 
 import dev.chai.conversation.ConversationStore;
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import dev.chai.trace.TraceTables.Late;
 import dev.chai.trace.TraceTables.Part;
 import dev.chai.trace.TraceTables.Row;
@@ -50,7 +50,7 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
     /**
      * Starts the repository's writing thread.
      *
-     * @param settings gives the timeout and the clock
+     * @param settings the source of the timeout and the clock
      * @param retention how long a run is kept after its latest part
      * @param local where this instance's runs are also kept
      */
@@ -70,7 +70,7 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
     public void add(RunTrace trace) {
         local.add(trace);
         RunSummary run = trace.summary();
-        // A row that the database refuses would hold up all behind it.
+        // A row that the database refuses would block the rows queued after it.
         if (areKeys(run.agent(), run.conversationId())) {
             writer.offer(new Part(trace), Fields.sizeOf(trace.entries()));
         }
@@ -84,7 +84,7 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
 
     @Override
     public @Nullable RunTrace find(String runId) {
-        // The queue is read first: a row leaves it only after its commit, so it is in one or both.
+        // The queue is read first: a row leaves it only after its commit, so no row is missed by both reads.
         List<Row> rows = new ArrayList<>(writer.unwritten(Integer.MAX_VALUE));
         rows.removeIf(row -> !row.runId().equals(runId));
         List<Row> stored = areKeys(runId) ? read(() -> tables.read(runId)) : List.of();
@@ -106,7 +106,7 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
             }
         }
         List<RunSummary> own = local.list(query);
-        // What matches here may have moved on elsewhere, so its stored state is read whether that matches or not.
+        // Another instance may have resumed a run that matches here, so its stored parts are read in any case.
         List<String> runIds = Stream.concat(own.stream(), parts.stream().filter(query::matches))
                 .map(RunSummary::runId)
                 .toList();
@@ -143,7 +143,7 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
         if (joined == null) {
             return null;
         }
-        // Each goes in by its time. The rest keep their order, even where instances' clocks differ.
+        // Late entries are inserted by time. Other entries keep their order, even if instances' clocks differ.
         List<Map<String, Object>> entries = new ArrayList<>(joined.entries());
         for (Map<String, Object> entry : late.values()) {
             int index = entries.size();
@@ -155,7 +155,7 @@ public final class JdbcTraceRepository implements TraceRepository, AutoCloseable
         return new RunTrace(joined.summary(), entries);
     }
 
-    /** Gives nothing on a fault. The wait for a connection counts too, hence the other thread. */
+    /** Returns no rows on a failure. The query has its own thread, so the timeout covers getting a connection. */
     private <T> List<T> read(Supplier<List<T>> query) {
         Assert.state(!Schedulers.isInNonBlockingThread(), "Reading stored traces blocks, so do it off the event loop");
         try {

@@ -8,9 +8,9 @@ import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One line about a run.
+ * The status and totals of a run, without its entries.
  *
- * @param durationMs so far, if the run is still going
+ * @param durationMs the time so far, if the run is still going
  * @param model the model that was called last
  * @param resumes how often the run has been resumed
  * @param traceId the id of the distributed trace that the run is part of
@@ -33,7 +33,7 @@ public record RunSummary(
         @Nullable String traceId,
         int resumes) {
 
-    /** Where a run stands. */
+    /** Whether a run is in progress, and if not, how it stopped. */
     public enum Status {
         RUNNING,
         PAUSED,
@@ -47,7 +47,7 @@ public record RunSummary(
         }
     }
 
-    /** This part of a run, which came after a pause, together with the part before. */
+    /** Adds the summary of the part of the run that came before a pause to this one. */
     RunSummary after(RunSummary earlier) {
         return new RunSummary(
                 runId,

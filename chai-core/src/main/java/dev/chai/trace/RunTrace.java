@@ -6,9 +6,9 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * What a run did.
+ * A run's summary, and an entry for each of its events except deltas.
  *
- * @param entries in order, as JSON values. Each has a {@code type}, and {@code atMs}, its time since the run began
+ * @param entries in order, as JSON values. Each entry has a {@code type} and an {@code atMs} from the run's start
  */
 public record RunTrace(RunSummary summary, List<Map<String, Object>> entries) {
 

@@ -6,7 +6,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which runs to list. A null matches any.
+ * Which runs to list. A filter that is null matches every run.
  *
  * @param limit the most runs to give, newest first
  */
@@ -33,7 +33,7 @@ public record TraceQuery(
         return new TraceQuery(name, status, conversationId, limit);
     }
 
-    /** This query for runs that stand so. */
+    /** This query for runs with one status. */
     public TraceQuery status(RunSummary.@Nullable Status wanted) {
         return new TraceQuery(agent, wanted, conversationId, limit);
     }
@@ -44,8 +44,8 @@ public record TraceQuery(
     }
 
     /** This query with another limit. */
-    public TraceQuery limit(int most) {
-        return new TraceQuery(agent, status, conversationId, most);
+    public TraceQuery limit(int maxRuns) {
+        return new TraceQuery(agent, status, conversationId, maxRuns);
     }
 
     /** The runs that this query asks for, newest first. */

@@ -15,15 +15,15 @@ import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import org.jspecify.annotations.Nullable;
 
-/** A listener that traces runs. It holds those in progress itself and hands each that ends to a repository. */
+/** A listener that traces runs. It holds the traces of runs in progress, and hands finished ones to a repository. */
 public final class TraceRecorder implements RunListener {
 
     private static final long MAX_BYTES_PER_RUN = 2L << 20;
 
     private final TraceRepository repository;
-    private final Entries entries;
+    private final TraceEntries entries;
     private final InstantSource clock;
-    // Not by id: a run can be resumed before the part that paused has had its last event.
+    // The key is not the run's id, because a run can be resumed before its paused part has had its last event.
     private final Map<RunInfo, Recording> running = new ConcurrentHashMap<>();
 
     /**
@@ -38,7 +38,7 @@ public final class TraceRecorder implements RunListener {
     /** Makes a recorder with another clock, which must agree with the agents' scheduler. */
     public TraceRecorder(TraceRepository repository, boolean includeContent, InstantSource clock) {
         this.repository = repository;
-        this.entries = new Entries(includeContent);
+        this.entries = new TraceEntries(includeContent);
         this.clock = clock;
     }
 
@@ -60,7 +60,7 @@ public final class TraceRecorder implements RunListener {
             running.put(run, new Recording(run, resumed.traceId()));
         }
         Duration at = Duration.between(run.startedAt(), clock.instant());
-        // The first event waits for input guardrails.
+        // RunStarted is sent only after the input guardrails, but it marks the start of the run.
         Fields entry = entries.of(event, event instanceof RunEvent.RunStarted ? Duration.ZERO : at);
         Recording recording = running.get(run);
         if (recording == null) {
@@ -87,28 +87,28 @@ public final class TraceRecorder implements RunListener {
         if (live != null && live.summary().resumes() == 0) {
             return live;
         }
-        RunTrace kept = repository.find(runId);
-        if (live == null || kept == null) {
-            return live == null ? kept : live;
+        RunTrace stored = repository.find(runId);
+        if (live == null || stored == null) {
+            return live == null ? stored : live;
         }
-        return kept.summary().resumes() < live.summary().resumes() ? kept.join(live) : kept;
+        return stored.summary().resumes() < live.summary().resumes() ? stored.join(live) : stored;
     }
 
     /** The running and recent runs that match, newest first. */
     public List<RunSummary> list(TraceQuery query) {
-        // A run that ends between these two reads is in both.
+        // A run that ends between these two reads is found by both.
         Map<String, RunSummary> runs = new LinkedHashMap<>();
         running.forEach((run, recording) -> runs.put(run.runId(), recording.summary(recording.age())));
         repository.list(query).forEach(run -> runs.putIfAbsent(run.runId(), run));
         return query.select(runs.values().stream());
     }
 
-    /** Written by its run and read by the endpoint, hence the lock. */
+    /** The trace of a run in progress. It is locked, because the endpoint reads it while the run writes. */
     private final class Recording {
 
         private final RunInfo run;
         private final @Nullable String traceId;
-        private final List<Map<String, Object>> kept = new ArrayList<>();
+        private final List<Map<String, Object>> recorded = new ArrayList<>();
         private long bytes;
         private int dropped;
         private Status status = Status.RUNNING;
@@ -129,42 +129,49 @@ public final class TraceRecorder implements RunListener {
         }
 
         synchronized void add(RunEvent event, Fields entry) {
-            count(event);
+            status = count(event);
             bytes += Fields.sizeOf(entry);
-            if (event instanceof RunEvent.Terminal) {
-                kept.add(entry.with("droppedEntries", dropped == 0 ? null : dropped));
+            if (event instanceof RunEvent.Terminal end) {
+                usage = end.usage();
+                reason = end instanceof RunEvent.Aborted aborted
+                        ? aborted.error().reason()
+                        : null;
+                recorded.add(entry.with("droppedEntries", dropped == 0 ? null : dropped));
             } else if (bytes <= MAX_BYTES_PER_RUN) {
-                kept.add(entry);
+                recorded.add(entry);
             } else {
                 dropped++;
             }
         }
 
-        private void count(RunEvent event) {
-            if (event instanceof RunEvent.ModelStarted started) {
-                model = started.model();
-                steps = started.step();
-            } else if (event instanceof RunEvent.ModelCompleted completed) {
-                usage = usage.plus(completed.usage());
-            } else if (event instanceof RunEvent.ToolStarted) {
-                toolCalls++;
-            } else if (event instanceof RunEvent.ToolTimedOut) {
-                toolTimeouts++;
-            } else if (event instanceof RunEvent.Returned returned) {
-                end(
-                        event instanceof RunEvent.RunPaused ? Status.PAUSED : Status.COMPLETED,
-                        returned.result().usage(),
-                        null);
-            } else if (event instanceof RunEvent.Aborted aborted) {
-                Status ending = event instanceof RunEvent.RunFailed ? Status.FAILED : Status.CANCELLED;
-                end(ending, aborted.error().usage(), aborted.error().reason());
-            }
-        }
-
-        private void end(Status ending, Usage total, @Nullable FailureReason why) {
-            status = ending;
-            usage = total;
-            reason = why;
+        /** Adds the event to the summary's counts, and returns the run's status after the event. */
+        private Status count(RunEvent event) {
+            return switch (event.kind()) {
+                case MODEL_STARTED -> {
+                    model = ((RunEvent.ModelStarted) event).model();
+                    steps = ((RunEvent.ModelStarted) event).step();
+                    yield status;
+                }
+                case MODEL_COMPLETED -> {
+                    usage = usage.plus(((RunEvent.ModelCompleted) event).usage());
+                    yield status;
+                }
+                case TOOL_STARTED -> {
+                    toolCalls++;
+                    yield status;
+                }
+                case TOOL_TIMED_OUT -> {
+                    toolTimeouts++;
+                    yield status;
+                }
+                case RUN_COMPLETED -> Status.COMPLETED;
+                case RUN_PAUSED -> Status.PAUSED;
+                case RUN_FAILED -> Status.FAILED;
+                case RUN_CANCELLED -> Status.CANCELLED;
+                case RUN_STARTED, RUN_RESUMED, GUARDRAIL_CHECKED, APPROVAL_REQUESTED -> status;
+                case TEXT_DELTA, REASONING_DELTA, MODEL_RETRIED, MODEL_FAILED, MODEL_FALLBACK -> status;
+                case TOOL_COMPLETED, TOOL_FAILED, TOOL_FINISHED_LATE -> status;
+            };
         }
 
         synchronized RunSummary summary(Duration age) {
@@ -187,7 +194,7 @@ public final class TraceRecorder implements RunListener {
         }
 
         synchronized RunTrace trace(Duration age) {
-            return new RunTrace(summary(age), kept);
+            return new RunTrace(summary(age), recorded);
         }
     }
 }

@@ -50,7 +50,7 @@ final class TraceTables {
         transactions = new Transactions(dataSource, timeout);
     }
 
-    /** Replaces rows that are there, so a batch whose commit was not confirmed can be written again. */
+    /** Replaces existing rows, so a batch whose commit was not confirmed can be written again. */
     void write(List<Row> rows, long now) {
         List<@Nullable Object[]> parts = new ArrayList<>();
         List<@Nullable Object[]> late = new ArrayList<>();
@@ -107,7 +107,7 @@ final class TraceTables {
         return rows;
     }
 
-    /** The summaries of each part of the runs whose latest part matches, and of some other runs. */
+    /** The summaries of each part of the runs whose latest part matches, and of {@code otherRunIds}. */
     List<RunSummary> summaries(TraceQuery query, Collection<String> otherRunIds) {
         return transactions.run(() -> selectSummaries(query, otherRunIds));
     }

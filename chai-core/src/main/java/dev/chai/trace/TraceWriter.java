@@ -15,7 +15,7 @@ import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 import org.springframework.core.NestedExceptionUtils;
 
-/** Writes rows in batches on its own thread, and deletes old ones. A row stays queued until it is committed. */
+/** Writes rows in batches on its own thread, and deletes expired rows. A row stays queued until it is committed. */
 final class TraceWriter {
 
     private static final Logger log = LoggerFactory.getLogger(JdbcTraceRepository.class);
@@ -36,7 +36,7 @@ final class TraceWriter {
     private long bytes;
     private long dropped;
 
-    // Only the writing thread touches these.
+    // Only the writing thread uses the next two fields.
     private boolean failing;
     private long nextPurge = Long.MIN_VALUE;
 
@@ -46,10 +46,10 @@ final class TraceWriter {
         this.retention = retention;
         this.clock = clock;
         thread = Executors.newSingleThreadScheduledExecutor(threads);
-        thread.scheduleWithFixedDelay(this::work, WRITE_EVERY_MILLIS, WRITE_EVERY_MILLIS, MILLISECONDS);
+        thread.scheduleWithFixedDelay(this::flush, WRITE_EVERY_MILLIS, WRITE_EVERY_MILLIS, MILLISECONDS);
     }
 
-    /** Never waits: a row for which there is no room is dropped. */
+    /** Queues a row without waiting, or drops the row if the queue is full. */
     synchronized void offer(Row row, long size) {
         if (bytes + size + ROW_BYTES <= MAX_QUEUED_BYTES) {
             queue.add(new Queued(row, size + ROW_BYTES));
@@ -59,8 +59,8 @@ final class TraceWriter {
         }
     }
 
-    synchronized List<Row> unwritten(int most) {
-        return queue.stream().limit(most).map(Queued::row).toList();
+    synchronized List<Row> unwritten(int maxRows) {
+        return queue.stream().limit(maxRows).map(Queued::row).toList();
     }
 
     /** Writes what is queued, for up to {@code timeout}. */
@@ -68,7 +68,7 @@ final class TraceWriter {
         if (thread.isShutdown()) {
             return;
         }
-        thread.execute(this::work);
+        thread.execute(this::flush);
         thread.shutdown();
         try {
             thread.awaitTermination(timeout.toMillis(), MILLISECONDS);
@@ -81,14 +81,14 @@ final class TraceWriter {
         }
     }
 
-    private void work() {
+    private void flush() {
         try {
             List<Row> batch;
             do {
                 batch = unwritten(BATCH);
                 if (!batch.isEmpty()) {
                     tables.write(batch, clock.millis());
-                    written(batch.size());
+                    dequeue(batch.size());
                 }
                 purgeIfDue();
             } while (batch.size() == BATCH);
@@ -113,7 +113,7 @@ final class TraceWriter {
         }
     }
 
-    private void written(int count) {
+    private void dequeue(int count) {
         long lost;
         synchronized (this) {
             for (int i = 0; i < count; i++) {

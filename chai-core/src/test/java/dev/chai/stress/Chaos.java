@@ -1,9 +1,9 @@
 package dev.chai.stress;
 
 import dev.chai.agent.Guardrail;
+import dev.chai.internal.threads.Threads;
 import dev.chai.test.ReceivedRequest;
 import dev.chai.test.Reply;
-import dev.chai.threads.Threads;
 import dev.chai.tool.ChaiTool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;

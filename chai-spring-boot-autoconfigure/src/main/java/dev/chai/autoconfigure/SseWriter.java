@@ -2,7 +2,7 @@ package dev.chai.autoconfigure;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import jakarta.servlet.ServletOutputStream;
 import jakarta.servlet.ServletResponse;
 import jakarta.servlet.ServletResponseWrapper;

@@ -1,4 +1,4 @@
-package dev.chai.threads;
+package dev.chai.internal.threads;
 
 import java.util.Arrays;
 import java.util.HashSet;
@@ -7,19 +7,19 @@ import java.util.concurrent.TimeUnit;
 import org.slf4j.Logger;
 import org.slf4j.LoggerFactory;
 
-/** Names application code that blocks one of Chai's threads, with its stack. Each place is named once a minute. */
-final class BlockerLog {
+/** Logs application code that blocks one of Chai's threads. Each distinct stack is logged at most once a minute. */
+final class BlockedThreadLog {
 
     private static final Logger log = LoggerFactory.getLogger(Threads.class);
-    private static final int MAX_PLACES = 100;
+    private static final int MAX_STACKS = 100;
     private static final long MINUTE = TimeUnit.MINUTES.toNanos(1);
 
-    private static final Set<Integer> places = new HashSet<>();
-    private static long since = System.nanoTime();
+    private static final Set<Integer> loggedStacks = new HashSet<>();
+    private static long minuteStart = System.nanoTime();
 
-    private BlockerLog() {}
+    private BlockedThreadLog() {}
 
-    /** Does its work on another thread, since a log may block too. */
+    /** Logs from another thread, since logging may block too. */
     static void report(Thread thread, String task, long millis) {
         Threads.IO.schedule(() -> {
             StackTraceElement[] stack = thread.getStackTrace();
@@ -36,11 +36,11 @@ final class BlockerLog {
         });
     }
 
-    private static synchronized boolean isNew(int place) {
-        if (System.nanoTime() - since > MINUTE) {
-            since = System.nanoTime();
-            places.clear();
+    private static synchronized boolean isNew(int stackHash) {
+        if (System.nanoTime() - minuteStart > MINUTE) {
+            minuteStart = System.nanoTime();
+            loggedStacks.clear();
         }
-        return places.size() < MAX_PLACES && places.add(place);
+        return loggedStacks.size() < MAX_STACKS && loggedStacks.add(stackHash);
     }
 }

@@ -1,4 +1,4 @@
-package dev.chai.resilience;
+package dev.chai.resilience.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -20,19 +20,19 @@ import reactor.core.scheduler.Scheduler;
 import reactor.util.context.Context;
 
 /**
- * The timers of a model call. Each puts Reactor's cancelling {@code timeout} on the call's completion instead of on its
- * events, so a dripping stream cannot push the deadline back and a delta costs no timer. They keep no buffer, so
- * the subscriber must take events as they come, as an agent does.
+ * The timeouts of a model call. Reactor's {@code timeout} is applied to the call's completion and not to its events, so
+ * a slow stream cannot extend the deadline and a delta costs no timer. Events are not buffered, so the subscriber must
+ * request them all, as an agent does.
  */
-final class Timers {
+final class ModelTimeouts {
 
     private final Scheduler scheduler;
 
-    Timers(Scheduler scheduler) {
+    ModelTimeouts(Scheduler scheduler) {
         this.scheduler = scheduler;
     }
 
-    Flux<ModelEvent> untilTimeout(Flux<ModelEvent> call, Limit.Value timeout) {
+    Flux<ModelEvent> withTimeout(Flux<ModelEvent> call, Limit.Value timeout) {
         return Flux.create(
                 sink -> relay(
                         call,
@@ -43,15 +43,15 @@ final class Timers {
                 IGNORE);
     }
 
-    /** Applies the first-token and idle timers, where they are set. */
-    Flux<ModelEvent> untilSilent(Flux<ModelEvent> attempt, Limits limits) {
+    /** Applies the first-token and idle timeouts, where they are set. */
+    Flux<ModelEvent> withIdleTimeouts(Flux<ModelEvent> attempt, Limits limits) {
         if (limits.get(Limit.FIRST_TOKEN_TIMEOUT) == 0 && limits.get(Limit.IDLE_TIMEOUT) == 0) {
             return attempt;
         }
         return Flux.create(
                 sink -> {
-                    Silence silence = new Silence(limits, sink);
-                    relay(attempt, sink, silence, silence.alarm(), () -> silence.checked);
+                    IdleWatchdog watchdog = new IdleWatchdog(limits, sink);
+                    relay(attempt, sink, watchdog, watchdog.alarm(), () -> watchdog.checkedLimit);
                 },
                 IGNORE);
     }
@@ -75,48 +75,48 @@ final class Timers {
         }
     }
 
-    /** Notes when content last came, and wakes only when the silence could have grown too long. */
-    private final class Silence implements Consumer<ModelEvent> {
+    /** Records when content last arrived, and wakes only when the first-token or idle timeout could have passed. */
+    private final class IdleWatchdog implements Consumer<ModelEvent> {
 
         private final Limit.Value idle;
         private final FluxSink<ModelEvent> sink;
-        private volatile Limit.Value watching;
-        private volatile Limit.Value checked;
-        private volatile long since = scheduler.now(NANOSECONDS);
+        private volatile Limit.Value currentLimit;
+        private volatile Limit.Value checkedLimit;
+        private volatile long idleSince = scheduler.now(NANOSECONDS);
         private volatile boolean delivering;
 
-        Silence(Limits limits, FluxSink<ModelEvent> sink) {
+        IdleWatchdog(Limits limits, FluxSink<ModelEvent> sink) {
             Limit.Value first = limits.value(Limit.FIRST_TOKEN_TIMEOUT);
             this.idle = limits.value(Limit.IDLE_TIMEOUT);
             this.sink = sink;
-            this.watching =
+            this.currentLimit =
                     first.amount() != 0 && (idle.amount() == 0 || first.amount() <= idle.amount()) ? first : idle;
-            this.checked = watching;
+            this.checkedLimit = currentLimit;
         }
 
         @Override
         public void accept(ModelEvent event) {
             if (event instanceof ModelEvent.Adjusted) {
-                // The model has not said anything yet.
+                // An adjustment comes from Chai, so the model is still silent.
                 sink.next(event);
                 return;
             }
-            // Time that the subscriber takes over an event is not the model's silence.
+            // Time that the subscriber spends on an event does not count as idle time.
             delivering = true;
-            watching = idle;
+            currentLimit = idle;
             sink.next(event);
-            since = scheduler.now(NANOSECONDS);
+            idleSince = scheduler.now(NANOSECONDS);
             delivering = false;
         }
 
         Mono<Boolean> alarm() {
             Mono<Boolean> check = Mono.defer(() -> {
-                checked = watching;
-                long allowed = MILLISECONDS.toNanos(checked.amount());
+                checkedLimit = currentLimit;
+                long allowed = MILLISECONDS.toNanos(checkedLimit.amount());
                 if (allowed == 0) {
                     return Mono.never();
                 }
-                long left = delivering ? allowed : since + allowed - scheduler.now(NANOSECONDS);
+                long left = delivering ? allowed : idleSince + allowed - scheduler.now(NANOSECONDS);
                 return left <= 0
                         ? Mono.just(true)
                         : Mono.delay(Duration.ofNanos(left), scheduler).then(Mono.empty());

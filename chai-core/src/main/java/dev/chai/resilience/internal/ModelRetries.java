@@ -1,9 +1,10 @@
-package dev.chai.resilience;
+package dev.chai.resilience.internal;
 
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.resilience.RetrySettings;
 import java.time.Duration;
 import java.util.function.BooleanSupplier;
 import org.springframework.retry.RetryContext;
@@ -20,15 +21,15 @@ import reactor.core.scheduler.Scheduler;
 
 /**
  * Repeats failed attempts. Spring Retry decides whether and how long to wait, and Reactor does the waiting. Spring Retry
- * is archived upstream, so no other class may use it.
+ * is archived upstream, so no other class may depend on that library.
  */
-final class Retries {
+final class ModelRetries {
 
     private final CompositeRetryPolicy policy = new CompositeRetryPolicy();
     private final ExponentialRandomBackOffPolicy backoff = new ExponentialRandomBackOffPolicy();
     private final Scheduler scheduler;
 
-    Retries(RetrySettings settings, Scheduler scheduler) {
+    ModelRetries(RetrySettings settings, Scheduler scheduler) {
         this.scheduler = scheduler;
         policy.setPolicies(new RetryPolicy[] {
             new MaxAttemptsRetryPolicy(settings.maxAttempts()),
@@ -40,11 +41,11 @@ final class Retries {
 
     Flux<ModelEvent> around(Flux<ModelEvent> attempt, long deadline, BooleanSupplier repeatable) {
         return attempt.onErrorResume(
-                ModelException.class, failure -> new Series(attempt, deadline, repeatable).after(failure));
+                ModelException.class, failure -> new RetrySequence(attempt, deadline, repeatable).after(failure));
     }
 
     /** The attempts that follow one call's first failure. */
-    private final class Series {
+    private final class RetrySequence {
 
         private final Flux<ModelEvent> attempt;
         private final long deadline;
@@ -54,7 +55,7 @@ final class Retries {
         private final BackOffContext delayState = delays.start(attempts);
         private Duration nextDelay = Duration.ZERO;
 
-        Series(Flux<ModelEvent> attempt, long deadline, BooleanSupplier repeatable) {
+        RetrySequence(Flux<ModelEvent> attempt, long deadline, BooleanSupplier repeatable) {
             this.attempt = attempt;
             this.deadline = deadline;
             this.repeatable = repeatable;
@@ -72,7 +73,7 @@ final class Retries {
                 return Flux.error(failure);
             }
             ModelEvent notice = new ModelEvent.Retrying(attempts.getRetryCount(), failure, wait);
-            // The wait begins before the notice is delivered, so a slow subscriber does not lengthen it.
+            // The wait begins before the notice is delivered, so a slow subscriber does not lengthen the wait.
             return Flux.merge(Mono.delay(wait, scheduler).then(Mono.<ModelEvent>empty()), Mono.just(notice))
                     .concatWith(attempt.onErrorResume(ModelException.class, this::after));
         }

@@ -1,4 +1,4 @@
-package dev.chai.threads;
+package dev.chai.internal.threads;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
@@ -22,37 +22,37 @@ import org.slf4j.LoggerFactory;
 import reactor.core.scheduler.NonBlocking;
 
 /**
- * One thread while tasks are quick, which spares most hand-offs a wake-up, and more within milliseconds when they are
- * not. A watchdog thread looks at the pool while it has work, and resizes it.
+ * A pool with one thread while tasks are quick, so that most hand-offs wake no thread. While the pool has work, a
+ * watchdog checks it every few milliseconds, and adds threads if tasks are slow.
  *
- * <p>Where blocking is expected, the queue has a bound of its own. Elsewhere each waiting task belongs to a run or to a
- * store operation, whose limits bound it.
+ * <p>If blocking is expected, the queue is bounded. Otherwise each queued task belongs to a run or to a store
+ * operation, and the limits on runs and operations bound the queue.
  */
 public final class ElasticPool implements Executor {
 
-    /** What it means when a task blocks. */
+    /** Whether the pool's tasks may block. */
     enum Blocking {
         EXPECTED,
-        /** It harms only the task's own run, but is a mistake that the log names. */
+        /** Blocking delays only the task's own run, but is logged as a mistake. */
         REPORTED,
-        /** The same, and Reactor refuses to block on these threads. */
+        /** Blocking is logged, and Reactor's blocking methods throw on the pool's threads. */
         FORBIDDEN
     }
 
     private static final Logger log = LoggerFactory.getLogger(Threads.class);
-    // Not the timer thread, since starting threads is slow on a busy machine.
+    // The watchdog does not share the timer thread, because starting threads is slow on a busy machine.
     private static final ScheduledExecutorService WATCHDOG = Executors.newSingleThreadScheduledExecutor(
             task -> Threads.detached(() -> new Thread(null, task, "chai-watchdog", 0, false)));
 
     private static final int CORES = Runtime.getRuntime().availableProcessors();
     private static final int MAX_WAITING = 100_000;
-    private static final long GATHER_MILLIS = 2;
+    private static final long BATCH_MILLIS = 2;
     private static final long CHECK_MILLIS = 5;
     private static final int STUCK_AFTER_CHECKS = 10;
     private static final int REPORT_AFTER_CHECKS = 100;
 
-    /** A thread that starts fewer tasks than this between two checks is taken to be waiting, and not computing. */
-    private static final int BRISK_TASKS = 10;
+    /** A thread that starts fewer tasks between two checks is assumed to be waiting, and not computing. */
+    private static final int MIN_TASKS_PER_CHECK = 10;
 
     private final int maxThreads;
     private final Blocking blocking;
@@ -60,11 +60,11 @@ public final class ElasticPool implements Executor {
     private final Set<Worker> workers = ConcurrentHashMap.newKeySet();
     private final AtomicLong submitted = new AtomicLong();
     private final AtomicLong started = new AtomicLong();
-    private final Queue<Runnable> gathered = new ConcurrentLinkedQueue<>();
-    private final AtomicBoolean gathering = new AtomicBoolean();
-    private final AtomicBoolean watched = new AtomicBoolean();
+    private final Queue<Runnable> batch = new ConcurrentLinkedQueue<>();
+    private final AtomicBoolean batchScheduled = new AtomicBoolean();
+    private final AtomicBoolean checkScheduled = new AtomicBoolean();
 
-    // Only the watchdog touches these.
+    // Only the watchdog uses the next three fields.
     private long submittedAtCheck;
     private long startedAtCheck;
     private int calmChecks;
@@ -89,33 +89,33 @@ public final class ElasticPool implements Executor {
         }
         submitted.incrementAndGet();
         pool.execute(() -> ((Worker) Thread.currentThread()).perform(task));
-        watch();
+        scheduleCheck();
     }
 
-    /** Runs the task within about two milliseconds. Tasks that come in that time share one wake-up of a thread. */
+    /** Runs the task within about two milliseconds. Tasks submitted in that time share one wake-up of a thread. */
     public void executeSoon(Runnable task) {
-        gathered.add(task);
-        if (!gathering.get() && gathering.compareAndSet(false, true)) {
-            var unused = TimerScheduler.Clock.THREAD.schedule(this::executeGathered, GATHER_MILLIS, MILLISECONDS);
+        batch.add(task);
+        if (!batchScheduled.get() && batchScheduled.compareAndSet(false, true)) {
+            var unused = TimerScheduler.Timer.THREAD.schedule(this::executeBatch, BATCH_MILLIS, MILLISECONDS);
         }
     }
 
-    private void executeGathered() {
-        gathering.set(false);
-        for (Runnable task = gathered.poll(); task != null; task = gathered.poll()) {
+    private void executeBatch() {
+        batchScheduled.set(false);
+        for (Runnable task = batch.poll(); task != null; task = batch.poll()) {
             execute(task);
         }
     }
 
-    private void watch() {
-        if (!watched.get() && watched.compareAndSet(false, true)) {
+    private void scheduleCheck() {
+        if (!checkScheduled.get() && checkScheduled.compareAndSet(false, true)) {
             var unused = WATCHDOG.schedule(this::check, CHECK_MILLIS, MILLISECONDS);
         }
     }
 
     private void check() {
-        // Cleared before the counts are read, so that a task which they miss starts the next check itself.
-        watched.set(false);
+        // The flag is cleared before the counts are read, so a task that the counts miss schedules the next check.
+        checkScheduled.set(false);
         long begun = started.get();
         long overdue = submittedAtCheck - begun;
         long progress = begun - startedAtCheck;
@@ -125,24 +125,24 @@ public final class ElasticPool implements Executor {
         boolean mayNeedReport = false;
         for (Worker worker : workers) {
             int checks = worker.checksOnTask();
-            // A thread in a socket read is runnable, and so is one that only waits for a core.
+            // A runnable thread may be in a socket read or only waiting for a core, so it gets more checks.
             stuck += checks > STUCK_AFTER_CHECKS || (checks > 1 && worker.getState() != Thread.State.RUNNABLE) ? 1 : 0;
             if (blocking != Blocking.EXPECTED && checks == REPORT_AFTER_CHECKS) {
-                BlockerLog.report(worker, String.valueOf(worker.task), checks * CHECK_MILLIS);
+                BlockedThreadLog.report(worker, String.valueOf(worker.task), checks * CHECK_MILLIS);
             }
             mayNeedReport |= checks > 0 && checks < REPORT_AFTER_CHECKS;
         }
         if (submittedAtCheck != begun || mayNeedReport) {
-            watch();
+            scheduleCheck();
         }
         resize(neededThreads(overdue, progress, stuck));
     }
 
-    /** Grows while tasks wait, by as many as are stuck, keeps a thread spare beside the stuck ones, and gives the others back slowly. */
+    /** Adds a thread for each stuck one while tasks wait. Otherwise shrinks slowly, to the stuck threads plus one. */
     private int neededThreads(long overdue, long progress, int stuck) {
         int size = Math.max(1, Math.min(pool.getCorePoolSize(), pool.getPoolSize()));
         int free = size - stuck;
-        if (overdue > 0 && (free < CORES || progress < (long) free * BRISK_TASKS)) {
+        if (overdue > 0 && (free < CORES || progress < (long) free * MIN_TASKS_PER_CHECK)) {
             calmChecks = 0;
             return size + (int) Math.min(overdue, Math.max(1, stuck));
         }
@@ -170,7 +170,7 @@ public final class ElasticPool implements Executor {
         private volatile @Nullable Runnable task;
         private volatile long taskNumber;
 
-        // Only the watchdog touches these.
+        // Only the watchdog uses the next two fields.
         private long numberAtCheck;
         private int checks;
 

@@ -1,4 +1,4 @@
-package dev.chai.threads;
+package dev.chai.internal.threads;
 
 import java.security.PrivilegedAction;
 import java.util.concurrent.Executor;
@@ -8,32 +8,32 @@ import reactor.core.scheduler.Schedulers;
 
 /**
  * The threads that all agents in a JVM share, in place of Reactor's and the JDK's common pools, which an application can
- * fill. Each kind of work has its own, so that one kind that blocks delays no other. None starts before it is needed.
+ * fill. Each kind of work has its own pool, so blocking in one delays no other. Threads start on first use.
  */
 public final class Threads {
 
     private static final int MAX_THREADS = 1000;
 
-    /** Timers, and the steps of a run that follow a timer or the store. Nothing may block here. */
+    /** Runs timers, and the steps of a run that follow a timer or the store. Nothing may block here. */
     public static final Scheduler ENGINE =
             new TimerScheduler(new ElasticPool("chai-engine", MAX_THREADS, ElasticPool.Blocking.FORBIDDEN));
 
-    /** Chai's own blocking work, such as starting a client or a process, or cancelling a statement. */
+    /** Runs Chai's own blocking work, such as starting a client or a process, or cancelling a statement. */
     public static final Scheduler IO =
             Schedulers.fromExecutor(new ElasticPool("chai-io", MAX_THREADS, ElasticPool.Blocking.EXPECTED));
 
-    /** The application's cancel callbacks, and the cancel hooks of its {@code Mono} tools. */
+    /** Runs the application's cancel callbacks, and the cancel hooks of its {@code Mono} tools. */
     public static final Executor CANCELS = new ElasticPool("chai-cancel", MAX_THREADS, ElasticPool.Blocking.EXPECTED);
 
-    /** The application's suppliers of tokens. */
+    /** Runs the application's suppliers of tokens. */
     public static final Scheduler CREDENTIALS =
             Schedulers.fromExecutor(new ElasticPool("chai-credential", MAX_THREADS, ElasticPool.Blocking.EXPECTED));
 
-    /** The application's listeners. */
+    /** Runs the application's listeners. */
     public static final ElasticPool LISTENERS =
             new ElasticPool("chai-listener", MAX_THREADS, ElasticPool.Blocking.REPORTED);
 
-    /** Whatever subscribes to a run or to the store. */
+    /** Delivers to the subscribers of runs and of the store. */
     public static final ElasticPool SUBSCRIBERS =
             new ElasticPool("chai-subscriber", MAX_THREADS, ElasticPool.Blocking.REPORTED);
 

@@ -1,4 +1,4 @@
-package dev.chai.resilience;
+package dev.chai.resilience.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
@@ -11,6 +11,8 @@ import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ModelRequest;
+import dev.chai.resilience.BreakerSettings;
+import dev.chai.resilience.RetrySettings;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -20,34 +22,32 @@ import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 import reactor.core.scheduler.Scheduler;
 
-/**
- * An agent's model and its fallbacks, called as {@code fallback(breaker(timeout(retry(provider))))}. An agent builds
- * its own; applications have no need to.
- */
+/** An agent's model and its fallbacks, called as {@code fallback(breaker(timeout(retry(provider))))}. */
 public final class ModelChain {
 
-    /** Wraps the call to each single model, outside its timers and retries. */
+    /** Wraps the call to each single model, outside its timeouts and retries. */
     @FunctionalInterface
     public interface Wrapper {
         Flux<ModelEvent> wrap(String model, ModelRequest request, Flux<ModelEvent> call);
     }
 
     private record Link(
-            ChatModel model, String name, @Nullable Breaker breaker) {}
+            ChatModel model, String name, @Nullable ModelBreaker breaker) {}
 
     private final List<Link> links = new ArrayList<>();
-    private final Timers timers;
-    private final Retries retries;
+    private final ModelTimeouts timeouts;
+    private final ModelRetries retries;
     private final Scheduler scheduler;
 
     /** The first of {@code models} is the primary. */
     public ModelChain(List<ChatModel> models, RetrySettings retry, BreakerSettings breaker, Scheduler scheduler) {
-        this.timers = new Timers(scheduler);
-        this.retries = new Retries(retry, scheduler);
+        this.timeouts = new ModelTimeouts(scheduler);
+        this.retries = new ModelRetries(retry, scheduler);
         this.scheduler = scheduler;
         for (ChatModel model : models) {
-            boolean guarded = breaker.enabled() != null ? breaker.enabled() : links.size() < models.size() - 1;
-            links.add(new Link(model, model.name(), guarded ? new Breaker(model.name(), breaker, scheduler) : null));
+            boolean hasBreaker = breaker.enabled() != null ? breaker.enabled() : links.size() < models.size() - 1;
+            links.add(new Link(
+                    model, model.name(), hasBreaker ? new ModelBreaker(model.name(), breaker, scheduler) : null));
         }
     }
 
@@ -63,8 +63,7 @@ public final class ModelChain {
     }
 
     /**
-     * The chain as the model of one run. Its name is that of the model in use, and it fails only with a
-     * {@link ModelException}.
+     * Returns the model of one run, which is named after the model in use and fails only with {@link ModelException}.
      *
      * @param runDeadline on the scheduler's nanosecond clock; no retry waits past it
      */
@@ -72,14 +71,14 @@ public final class ModelChain {
         return new Fallback(limits, runDeadline, wrapper);
     }
 
-    /** A run stays with the model that answered, so that it does not wait out a dead primary on every step. */
+    /** A run stays with the model that answered, so that later steps do not wait for a dead primary. */
     private final class Fallback implements ChatModel {
 
         private final Limits limits;
         private final long runDeadline;
         private final Wrapper wrapper;
         private volatile int current;
-        private volatile boolean delivered;
+        private volatile boolean textDelivered;
 
         Fallback(Limits limits, long runDeadline, Wrapper wrapper) {
             this.limits = limits;
@@ -94,54 +93,51 @@ public final class ModelChain {
 
         @Override
         public Flux<ModelEvent> call(ModelRequest request) {
-            delivered = false;
+            textDelivered = false;
             Flux<ModelEvent> events = callCurrent(request, links.size() - 1);
             if (request.delivery() != ModelRequest.Delivery.LIVE) {
                 return events;
             }
             return events.doOnNext(event -> {
-                if (!delivered
+                if (!textDelivered
                         && (event instanceof ModelEvent.TextDelta || event instanceof ModelEvent.ReasoningDelta)) {
-                    delivered = true;
+                    textDelivered = true;
                 }
             });
         }
 
         private Flux<ModelEvent> callCurrent(ModelRequest request, int fallbacksLeft) {
-            Flux<ModelEvent> events = guarded(
-                    links.get(current),
-                    current == 0
-                            ? request
-                            : forFallback(
-                                    request,
-                                    links.get(0).model(),
-                                    links.get(current).model()));
+            Link link = links.get(current);
+            ModelRequest adapted = current == 0 ? request : forFallback(request, links.get(0).model, link.model);
+            Flux<ModelEvent> events = callWithPolicies(link, adapted);
             if (fallbacksLeft == 0) {
                 return events;
             }
             return events.onErrorResume(ModelException.class, failure -> {
-                if (delivered || !(Breaker.isOutage(failure) || failure.reason() == FailureReason.CIRCUIT_OPEN)) {
+                if (textDelivered
+                        || !(ModelBreaker.isOutage(failure) || failure.reason() == FailureReason.CIRCUIT_OPEN)) {
                     return Flux.error(failure);
                 }
                 current = (current + 1) % links.size();
                 return Flux.<ModelEvent>just(new ModelEvent.FallingBack(name(), failure))
                         .concatWith(Flux.defer(() -> callCurrent(request, fallbacksLeft - 1))
-                                // What a model last said tells the caller more than that the next one was skipped.
+                                // The last real failure tells the caller more than a fallback's open breaker.
                                 .onErrorMap(
                                         ModelException.class,
                                         later -> later.reason() == FailureReason.CIRCUIT_OPEN ? failure : later));
             });
         }
 
-        private Flux<ModelEvent> guarded(Link link, ModelRequest request) {
+        private Flux<ModelEvent> callWithPolicies(Link link, ModelRequest request) {
             long deadline = scheduler.now(NANOSECONDS) + MILLISECONDS.toNanos(limits.get(Limit.MODEL_TIMEOUT));
-            BooleanSupplier repeatable = () -> !delivered;
-            Flux<ModelEvent> call = Flux.defer(() -> start(link.model, request)).onErrorMap(ModelChain::classified);
-            EmptyReplies empty = new EmptyReplies();
-            call = timers.untilSilent(call.doOnNext(empty::reject), limits);
+            BooleanSupplier repeatable = () -> !textDelivered;
+            Flux<ModelEvent> call =
+                    Flux.defer(() -> start(link.model, request)).onErrorMap(ModelChain::asModelException);
+            EmptyReplyCheck empty = new EmptyReplyCheck();
+            call = timeouts.withIdleTimeouts(call.doOnNext(empty::rejectIfEmpty), limits);
             call = retries.around(call, deadline - runDeadline < 0 ? deadline : runDeadline, repeatable);
-            call = empty.acceptAfterResults(call, request);
-            call = timers.untilTimeout(call, limits.value(Limit.MODEL_TIMEOUT));
+            call = empty.acceptAfterToolResults(call, request);
+            call = timeouts.withTimeout(call, limits.value(Limit.MODEL_TIMEOUT));
             call = link.breaker == null ? call : link.breaker.around(call);
             return wrapper.wrap(link.name, request, call);
         }
@@ -151,20 +147,20 @@ public final class ModelChain {
         try {
             return model.call(request);
         } catch (Throwable e) {
-            // Reactor would throw an Error past the run instead of signalling it, and leave the run to its timeout.
-            return Flux.error(classified(e));
+            // Reactor rethrows an Error instead of signalling it, which would leave the run waiting for its timeout.
+            return Flux.error(asModelException(e));
         }
     }
 
-    /** Sampling is tuned to one model, and an extra body is written for one provider. */
-    private static ModelRequest forFallback(ModelRequest request, ChatModel first, ChatModel fallback) {
+    /** Drops options that suit only the primary: its sampling, and its extra body if the provider differs. */
+    private static ModelRequest forFallback(ModelRequest request, ChatModel primary, ChatModel fallback) {
         ModelOptions options = request.options().withTemperature(null).withTopP(null);
-        String provider = first.name().substring(0, first.name().indexOf(':') + 1);
+        String provider = primary.name().substring(0, primary.name().indexOf(':') + 1);
         boolean sameProvider = !provider.isEmpty() && fallback.name().startsWith(provider);
         return request.withOptions(sameProvider ? options : options.withExtraBody(null));
     }
 
-    private static ModelException classified(Throwable error) {
+    private static ModelException asModelException(Throwable error) {
         return error instanceof ModelException failure
                 ? failure
                 : new ModelException(

@@ -1,4 +1,4 @@
-package dev.chai.resilience;
+package dev.chai.resilience.internal;
 
 import dev.chai.model.FailureReason;
 import dev.chai.model.Message;
@@ -10,14 +10,14 @@ import java.util.List;
 import org.jspecify.annotations.Nullable;
 import reactor.core.publisher.Flux;
 
-/** Makes a failed attempt of each reply in one call that has neither text nor a tool call. */
-final class EmptyReplies {
+/** Fails an attempt whose reply has neither text nor a tool call. An instance serves one model call. */
+final class EmptyReplyCheck {
 
     private record Rejected(ModelEvent.Completed reply, ModelException failure) {}
 
     private volatile @Nullable Rejected latest;
 
-    void reject(ModelEvent event) {
+    void rejectIfEmpty(ModelEvent event) {
         if (event instanceof ModelEvent.Completed reply && isEmpty(reply.message())) {
             var details =
                     new ModelException.Details(null, reply.finishReason(), reply.requestId(), null, reply.usage(), "");
@@ -28,8 +28,8 @@ final class EmptyReplies {
         }
     }
 
-    /** Once tools have done the work a model may have nothing to add, so there the last attempt's reply stands. */
-    Flux<ModelEvent> acceptAfterResults(Flux<ModelEvent> attempts, ModelRequest request) {
+    /** After tool results a model may have nothing to add, so the last attempt's empty reply is accepted. */
+    Flux<ModelEvent> acceptAfterToolResults(Flux<ModelEvent> attempts, ModelRequest request) {
         List<Message> messages = request.messages();
         if (messages.isEmpty() || messages.get(messages.size() - 1).role() != Message.Role.TOOL) {
             return attempts;

@@ -1,10 +1,11 @@
-package dev.chai.resilience;
+package dev.chai.resilience.internal;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.resilience.BreakerSettings;
 import io.github.resilience4j.circuitbreaker.CircuitBreaker;
 import io.github.resilience4j.circuitbreaker.CircuitBreakerConfig;
 import java.time.Instant;
@@ -15,12 +16,12 @@ import java.util.concurrent.atomic.AtomicBoolean;
 import reactor.core.publisher.Flux;
 import reactor.core.scheduler.Scheduler;
 
-/** The circuit breaker of one agent's model. */
-final class Breaker {
+/** The circuit breaker of one model. Agents do not share breakers. */
+final class ModelBreaker {
 
     private final CircuitBreaker breaker;
 
-    Breaker(String model, BreakerSettings settings, Scheduler scheduler) {
+    ModelBreaker(String model, BreakerSettings settings, Scheduler scheduler) {
         InstantSource time = () -> Instant.ofEpochMilli(scheduler.now(MILLISECONDS));
         breaker = CircuitBreaker.of(
                 model,
@@ -34,7 +35,7 @@ final class Breaker {
                         .build());
     }
 
-    /** Whether the failure says that the model is unavailable, as opposed to something about this one request. */
+    /** Whether the failure says that the model is unavailable, and not that one request was at fault. */
     static boolean isOutage(ModelException failure) {
         return switch (failure.reason()) {
             case MODEL_TIMEOUT, RATE_LIMITED, QUOTA_EXHAUSTED, PROVIDER_ERROR, CONNECTION_FAILED -> true;

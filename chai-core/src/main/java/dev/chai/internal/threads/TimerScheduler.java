@@ -1,4 +1,4 @@
-package dev.chai.threads;
+package dev.chai.internal.threads;
 
 import java.util.concurrent.Executor;
 import java.util.concurrent.Future;
@@ -10,23 +10,22 @@ import reactor.core.scheduler.Schedulers;
 
 /**
  * A scheduler whose one timer thread only hands due tasks to a pool, so that no task can make another timer late. Its
- * workers take no delays: repeat a {@code Mono.delay} in place of {@code Flux.interval}.
+ * workers cannot schedule delays, so repeat a {@code Mono.delay} in place of {@code Flux.interval}.
  */
 final class TimerScheduler implements Scheduler {
 
-    /** Started on first use. */
-    static final class Clock {
+    /** Holds the timer thread, which starts on first use. */
+    static final class Timer {
         static final ScheduledThreadPoolExecutor THREAD = new ScheduledThreadPoolExecutor(
                 1, task -> Threads.detached(() -> new Thread(null, task, "chai-timer", 0, false)));
 
         static {
             THREAD.setRemoveOnCancelPolicy(true);
-            // Adding a timer wakes the thread only if it is the next one due. This tick is always sooner than a
-            // timeout.
+            // Only a timer that is due first wakes the thread. This tick is due before most, which saves wake-ups.
             var unused = THREAD.scheduleWithFixedDelay(() -> {}, 1, 1, TimeUnit.SECONDS);
         }
 
-        private Clock() {}
+        private Timer() {}
     }
 
     private final Executor pool;
@@ -44,7 +43,7 @@ final class TimerScheduler implements Scheduler {
 
     @Override
     public Disposable schedule(Runnable task, long delay, TimeUnit unit) {
-        Future<?> timer = Clock.THREAD.schedule(() -> pool.execute(task), delay, unit);
+        Future<?> timer = Timer.THREAD.schedule(() -> pool.execute(task), delay, unit);
         return () -> timer.cancel(false);
     }
 
