@@ -22,8 +22,8 @@ class ArchitectureTest {
             .importPackages("dev.chai");
 
     private static final Map<String, List<String>> MAY_IMPORT = Map.ofEntries(
-            Map.entry("threads", List.of()),
-            Map.entry("model", List.of("threads")),
+            Map.entry("internal.threads", List.of()),
+            Map.entry("model", List.of("internal.threads")),
             Map.entry("provider", List.of("model")),
             Map.entry("provider.openai", List.of("provider")),
             Map.entry("provider.anthropic", List.of("provider")),
@@ -65,7 +65,7 @@ class ArchitectureTest {
     void springRetryStaysBehindOneClass() {
         noClasses()
                 .that()
-                .haveNameNotMatching("dev\\.chai\\.resilience\\.Retries(\\$.*)?")
+                .haveNameNotMatching("dev\\.chai\\.resilience\\.internal\\.ModelRetries(\\$.*)?")
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.springframework.retry..")

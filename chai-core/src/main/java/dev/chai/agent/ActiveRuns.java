@@ -3,7 +3,7 @@ package dev.chai.agent;
 import dev.chai.agent.internal.RunControl;
 import dev.chai.agent.internal.RunFailure;
 import dev.chai.agent.internal.RunRegistry;
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.time.Duration;
 import java.util.concurrent.CompletableFuture;
 import reactor.core.publisher.Mono;

@@ -16,6 +16,8 @@ public final class ToolResults {
     private ToolResults() {}
 
     /**
+     * The text for this value.
+     *
      * @param reserve takes room for this much more text from the run's memory, and says whether there was any
      * @throws ToolException if the text would take more than {@code maxBytes} of UTF-8, or there is no room for it
      */

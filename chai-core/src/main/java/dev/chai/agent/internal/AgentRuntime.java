@@ -7,7 +7,7 @@ import dev.chai.agent.Identities;
 import dev.chai.agent.RunObserver;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.MemoryLimit;
-import dev.chai.resilience.ModelChain;
+import dev.chai.resilience.internal.ModelChain;
 import dev.chai.tool.ResultJson;
 import dev.chai.tool.ToolExecutor;
 import java.lang.reflect.Type;

@@ -4,7 +4,7 @@ import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
 import dev.chai.agent.RunEvent;
 import dev.chai.agent.RunListener;
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Queue;

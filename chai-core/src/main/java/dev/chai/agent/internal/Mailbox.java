@@ -1,7 +1,7 @@
 package dev.chai.agent.internal;
 
 import dev.chai.agent.RunEvent;
-import dev.chai.threads.ElasticPool;
+import dev.chai.internal.threads.ElasticPool;
 import java.util.ArrayDeque;
 import java.util.Deque;
 import org.jspecify.annotations.Nullable;

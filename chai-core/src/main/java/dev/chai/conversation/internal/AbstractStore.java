@@ -5,7 +5,7 @@ import dev.chai.conversation.internal.StoreExecutor.Priority;
 import dev.chai.conversation.internal.tables.Tables;
 import dev.chai.conversation.internal.tables.Tables.RowKey;
 import dev.chai.conversation.internal.tables.Tables.Rows;
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionException;

@@ -1,6 +1,6 @@
 package dev.chai.tool.internal.execution;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import dev.chai.tool.ToolExecutor.Abandoned;
 import dev.chai.tool.ToolExecutor.Stats;
 import java.time.Instant;

@@ -2,7 +2,7 @@ package dev.chai.tool.internal.execution;
 
 import static java.util.concurrent.TimeUnit.MILLISECONDS;
 
-import dev.chai.threads.Threads;
+import dev.chai.internal.threads.Threads;
 import dev.chai.tool.ToolOutcome;
 import io.micrometer.context.ContextRegistry;
 import java.util.ArrayList;
