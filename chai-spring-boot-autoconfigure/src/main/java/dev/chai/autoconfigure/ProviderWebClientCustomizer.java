@@ -4,7 +4,7 @@ import org.springframework.web.reactive.function.client.WebClient;
 
 /**
  * A bean that changes the WebClient of the providers made from properties. The application's global customizers do not
- * apply to them, since those may add its own credentials or log Chai's.
+ * apply to providers, because a global customizer may add the application's credentials or log Chai's.
  */
 @FunctionalInterface
 public interface ProviderWebClientCustomizer {

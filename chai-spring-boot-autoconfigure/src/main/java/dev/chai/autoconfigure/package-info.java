@@ -1,4 +1,4 @@
-/** Spring Boot wiring: the {@code chai.*} properties, the beans made from them, tool discovery and the endpoint. */
+/** Spring Boot wiring: the main auto-configuration, and the customizers that an application declares as beans. */
 @NullMarked
 package dev.chai.autoconfigure;
 

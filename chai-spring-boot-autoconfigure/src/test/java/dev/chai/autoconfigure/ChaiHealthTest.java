@@ -5,6 +5,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.awaitility.Awaitility.await;
 
 import dev.chai.agent.Agent;
+import dev.chai.autoconfigure.actuate.ChaiHealthAutoConfiguration;
+import dev.chai.autoconfigure.store.ChaiStoreAutoConfiguration;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.MemoryLimit;
 import java.util.Map;

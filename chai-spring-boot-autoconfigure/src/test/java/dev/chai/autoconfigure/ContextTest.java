@@ -13,15 +13,26 @@ import java.util.Map;
 import org.assertj.core.api.AbstractStringAssert;
 import org.junit.jupiter.api.AutoClose;
 import org.springframework.boot.autoconfigure.AutoConfigurations;
+import org.springframework.boot.diagnostics.FailureAnalyzer;
 import org.springframework.boot.env.YamlPropertySourceLoader;
 import org.springframework.boot.test.context.assertj.AssertableApplicationContext;
 import org.springframework.boot.test.context.runner.ApplicationContextRunner;
 import org.springframework.core.env.StandardEnvironment;
 import org.springframework.core.env.SystemEnvironmentPropertySource;
 import org.springframework.core.io.ByteArrayResource;
+import org.springframework.core.io.support.SpringFactoriesLoader;
 
 /** Contexts with Chai's auto-configuration, a provider named {@code fake}, and none of this machine's variables. */
 abstract class ContextTest {
+
+    /** Chai's analyzer, found in spring.factories. Some of Boot's analyzers need arguments, and are skipped. */
+    private static final FailureAnalyzer ANALYZER =
+            SpringFactoriesLoader.forDefaultResourceLocation()
+                    .load(FailureAnalyzer.class, (type, name, failure) -> {})
+                    .stream()
+                    .filter(analyzer -> analyzer.getClass().getName().startsWith("dev.chai."))
+                    .findFirst()
+                    .orElseThrow();
 
     @AutoClose
     final FakeProvider fake = FakeProvider.start();
@@ -64,7 +75,7 @@ abstract class ContextTest {
     /** What Boot would print about the failed start-up. */
     static AbstractStringAssert<?> assertReport(AssertableApplicationContext context) {
         assertThat(context).hasFailed();
-        var analysis = new ChaiFailureAnalyzer().analyze(context.getStartupFailure());
+        var analysis = ANALYZER.analyze(context.getStartupFailure());
         assertThat(analysis).as("analysis of %s", context.getStartupFailure()).isNotNull();
         return assertThat(analysis.getDescription() + " " + analysis.getAction());
     }

@@ -3,6 +3,9 @@ package dev.chai.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.agent.Agent;
+import dev.chai.autoconfigure.internal.properties.ChaiProperties;
+import dev.chai.autoconfigure.internal.tool.McpServers;
+import dev.chai.autoconfigure.mcp.ChaiMcpAutoConfiguration;
 import dev.chai.test.Reply;
 import java.nio.file.Files;
 import java.nio.file.Path;

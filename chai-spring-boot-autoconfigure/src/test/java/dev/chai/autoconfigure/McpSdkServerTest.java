@@ -3,6 +3,7 @@ package dev.chai.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.agent.Agent;
+import dev.chai.autoconfigure.mcp.ChaiMcpAutoConfiguration;
 import io.modelcontextprotocol.json.McpJsonDefaults;
 import io.modelcontextprotocol.modern.McpSchema;
 import io.modelcontextprotocol.modern.server.McpAsyncResponse;

@@ -17,11 +17,13 @@ import tools.jackson.databind.json.JsonMapper;
 class MetadataTest extends ContextTest {
 
     private static final String MAIN = "spring-configuration-metadata.json";
-    private static final String AGENT = "spring/configuration-metadata/dev.chai.autoconfigure.AgentProperties.json";
+    private static final String AGENT =
+            "spring/configuration-metadata/dev.chai.autoconfigure.internal.properties.AgentProperties.json";
     private static final String PROVIDER =
-            "spring/configuration-metadata/dev.chai.autoconfigure.ProviderProperties.json";
+            "spring/configuration-metadata/dev.chai.autoconfigure.internal.properties.ProviderProperties.json";
 
-    private static final String MODEL = "spring/configuration-metadata/dev.chai.autoconfigure.ModelProperties.json";
+    private static final String MODEL =
+            "spring/configuration-metadata/dev.chai.autoconfigure.internal.properties.ModelProperties.json";
 
     @ParameterizedTest
     @ValueSource(strings = {MAIN, AGENT, PROVIDER, MODEL})

@@ -3,6 +3,7 @@ package dev.chai.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.agent.Agent;
+import dev.chai.autoconfigure.internal.properties.ChaiProperties;
 import dev.chai.provider.HttpProvider;
 import dev.chai.provider.ModelProvider;
 import dev.chai.provider.openai.OpenAiChat;

@@ -12,6 +12,7 @@ import dev.chai.agent.Guardrail;
 import dev.chai.agent.Identities;
 import dev.chai.agent.RunRequest;
 import dev.chai.agent.RunResult;
+import dev.chai.autoconfigure.store.ChaiStoreAutoConfiguration;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
 import java.util.List;

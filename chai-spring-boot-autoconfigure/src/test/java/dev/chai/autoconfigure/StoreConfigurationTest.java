@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.agent.Agent;
 import dev.chai.agent.RunRequest;
+import dev.chai.autoconfigure.store.ChaiStoreAutoConfiguration;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.Message;
 import dev.chai.test.Reply;

@@ -1,0 +1,188 @@
+package dev.chai.autoconfigure.internal.agent;
+
+import static dev.chai.autoconfigure.internal.properties.PropertyValues.ifSet;
+import static dev.chai.autoconfigure.internal.properties.PropertyValues.resolved;
+import static dev.chai.autoconfigure.internal.properties.PropertyValues.text;
+import static dev.chai.autoconfigure.internal.properties.PropertyValues.under;
+
+import dev.chai.autoconfigure.ProviderWebClientCustomizer;
+import dev.chai.autoconfigure.internal.properties.ChaiConfigurationException;
+import dev.chai.autoconfigure.internal.properties.ChaiProperties;
+import dev.chai.autoconfigure.internal.properties.ModelProperties;
+import dev.chai.autoconfigure.internal.properties.ProviderProperties;
+import dev.chai.autoconfigure.internal.properties.ProviderProperties.Protocol;
+import dev.chai.autoconfigure.internal.properties.StrictBinding;
+import dev.chai.model.ModelCatalogue;
+import dev.chai.provider.HttpProvider;
+import dev.chai.provider.anthropic.AnthropicMessages;
+import dev.chai.provider.google.Gemini;
+import dev.chai.provider.openai.OpenAiChat;
+import dev.chai.provider.openai.OpenAiResponses;
+import io.netty.handler.ssl.SslContextBuilder;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Consumer;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+import org.springframework.beans.factory.SmartInitializingSingleton;
+import org.springframework.boot.ssl.SslBundle;
+import org.springframework.boot.ssl.SslBundles;
+import org.springframework.context.ApplicationContext;
+import org.springframework.util.Assert;
+import reactor.core.publisher.Mono;
+
+/** Builds providers from properties. */
+final class ProviderFactory implements SmartInitializingSingleton {
+
+    /** The first protocol is the default; the vendor's own URL serves only the listed protocols. */
+    record BuiltIn(List<Protocol> protocols, List<String> keyVariables) {}
+
+    static final Map<String, BuiltIn> BUILT_IN = Map.of(
+            "openai", new BuiltIn(List.of(Protocol.OPENAI_RESPONSES, Protocol.OPENAI_CHAT), List.of("OPENAI_API_KEY")),
+            "anthropic", new BuiltIn(List.of(Protocol.ANTHROPIC), List.of("ANTHROPIC_API_KEY")),
+            "google", new BuiltIn(List.of(Protocol.GEMINI), List.of("GEMINI_API_KEY", "GOOGLE_API_KEY")));
+
+    private static final BuiltIn CUSTOM = new BuiltIn(List.of(Protocol.OPENAI_CHAT), List.of());
+
+    private final ChaiProperties properties;
+    private final ModelCatalogue catalogue;
+    private final ApplicationContext context;
+
+    ProviderFactory(ChaiProperties properties, ApplicationContext context) {
+        this.properties = properties;
+        this.catalogue = ModelProperties.catalogue(properties.models());
+        this.context = context;
+    }
+
+    static String beanName(String provider) {
+        return provider + "ModelProvider";
+    }
+
+    /** The factory method of each provider bean. */
+    HttpProvider provider(String name) {
+        return build(name, true);
+    }
+
+    /** Provider beans are lazy, so that an unused provider needs no key. Its other mistakes stop start-up here. */
+    @Override
+    public void afterSingletonsInstantiated() {
+        properties.providers().keySet().forEach(name -> build(name, false).close());
+    }
+
+    private HttpProvider build(String name, boolean used) {
+        String prefix = "chai.providers." + name;
+        ProviderProperties own = Objects.requireNonNullElseGet(
+                properties.providers().get(name), () -> StrictBinding.unset(ProviderProperties.class));
+        HttpProvider.Builder builder = under(prefix, () -> builder(name, own, used));
+        under(prefix + ".pool", () -> pool(own.pool(), builder));
+        if (used) {
+            context.getBeanProvider(ProviderWebClientCustomizer.class)
+                    .orderedStream()
+                    .forEach(customizer -> builder.webClient(client -> customizer.customize(name, client)));
+        }
+        return under(prefix, builder::build);
+    }
+
+    private HttpProvider.Builder builder(String name, ProviderProperties own, boolean used) {
+        BuiltIn vendor = BUILT_IN.getOrDefault(name, CUSTOM);
+        Protocol chosen =
+                Objects.requireNonNullElse(own.protocol(), vendor.protocols().get(0));
+        var protocol = protocol(chosen, own);
+        if (own.baseUrl() == null
+                && !(BUILT_IN.containsKey(name) && vendor.protocols().contains(chosen))) {
+            throw new ChaiConfigurationException(
+                    "chai.providers." + name + ".base-url is not set, and the provider has no default for "
+                            + protocol.name() + ".",
+                    "Set it to the URL up to its version segment, such as http://localhost:11434/v1.");
+        }
+        String url = resolved("base-url", Objects.requireNonNullElse(own.baseUrl(), protocol.vendorUrl()));
+        String key = own.apiKey();
+        if (used) {
+            ifSet(key, given -> resolved("api-key", given));
+            ifSet(own.extraBody(), body -> resolved("extra-body", body));
+            own.headers().forEach((header, value) -> resolved("headers." + header, value));
+        }
+        if (used && key == null && own.credentialBean() == null) {
+            key = keyFromEnvironment(vendor);
+            if (key == null && BUILT_IN.containsKey(name) && url.startsWith(protocol.vendorUrl())) {
+                throw new ChaiConfigurationException(
+                        "The provider \"" + name + "\" has no API key.",
+                        "Set chai.providers." + name + ".api-key, or the environment variable "
+                                + String.join(" or ", vendor.keyVariables()) + ".");
+            }
+        }
+        HttpProvider.Builder builder = HttpProvider.builder(name, protocol)
+                .baseUrl(url)
+                .apiKey(key)
+                .headers(own.headers())
+                .extraBody(own.extraBody())
+                .catalogue(catalogue)
+                .nativeSchema(own.nativeSchema());
+        ifSet(own.credentialBean(), bean -> builder.credential(credential(bean)));
+        ifSet(own.proxy(), proxy -> builder.proxy(resolved("proxy", proxy)));
+        ifSet(own.connectTimeout(), builder::connectTimeout);
+        ifSet(own.maxReplySize(), size -> builder.maxReplySize(size.toBytes()));
+        ifSet(own.sslBundle(), bundle -> {
+            Assert.isTrue(url.startsWith("https:"), "ssl-bundle needs a base-url that starts with https");
+            builder.tls(tls(bundle));
+        });
+        return builder;
+    }
+
+    private static dev.chai.provider.Protocol protocol(Protocol protocol, ProviderProperties own) {
+        Assert.isTrue(
+                own.outputLimitField() == null || protocol == Protocol.OPENAI_CHAT,
+                "output-limit-field applies only to the protocol openai-chat");
+        Assert.isTrue(
+                !own.promptCaching() || protocol == Protocol.ANTHROPIC,
+                "prompt-caching applies only to the protocol anthropic");
+        return switch (protocol) {
+            case OPENAI_CHAT -> new OpenAiChat(own.outputLimitField());
+            case OPENAI_RESPONSES -> new OpenAiResponses();
+            case ANTHROPIC -> new AnthropicMessages(own.promptCaching());
+            case GEMINI -> new Gemini();
+        };
+    }
+
+    private static HttpProvider.Builder pool(ProviderProperties.Pool own, HttpProvider.Builder builder) {
+        ifSet(own.maxConnections(), builder::maxConnections);
+        ifSet(own.maxPending(), builder::maxPending);
+        ifSet(own.maxIdleTime(), builder::maxIdleTime);
+        ifSet(own.maxLifeTime(), builder::maxLifeTime);
+        return builder;
+    }
+
+    private @Nullable String keyFromEnvironment(BuiltIn vendor) {
+        return vendor.keyVariables().stream()
+                .map(variable -> text(context.getEnvironment().getProperty(variable)))
+                .filter(Objects::nonNull)
+                .findFirst()
+                .orElse(null);
+    }
+
+    private Mono<String> credential(String bean) {
+        Object source = context.containsBean(bean) ? context.getBean(bean) : null;
+        if (source instanceof Mono<?> tokens) {
+            return tokens.cast(String.class);
+        } else if (source instanceof Supplier<?> tokens) {
+            return Mono.fromSupplier(() -> (String) tokens.get());
+        }
+        // The name is left out, in case it is a token that was put here by mistake.
+        throw new IllegalArgumentException("credential-bean must name a Supplier<String> or Mono<String> bean");
+    }
+
+    private Consumer<SslContextBuilder> tls(String name) {
+        SslBundles bundles = context.getBeanProvider(SslBundles.class).getIfAvailable();
+        if (bundles == null || !bundles.getBundleNames().contains(name)) {
+            throw new IllegalArgumentException("ssl-bundle is \"" + name + "\", which is not under spring.ssl.bundle");
+        }
+        SslBundle bundle = bundles.getBundle(name);
+        return tls -> {
+            tls.keyManager(bundle.getManagers().getKeyManagerFactory())
+                    .trustManager(bundle.getManagers().getTrustManagerFactory());
+            ifSet(bundle.getOptions().getCiphers(), ciphers -> tls.ciphers(List.of(ciphers)));
+            ifSet(bundle.getOptions().getEnabledProtocols(), tls::protocols);
+        };
+    }
+}
