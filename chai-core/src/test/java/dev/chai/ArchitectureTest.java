@@ -1,6 +1,7 @@
 package dev.chai;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.Dependency;
@@ -23,7 +24,8 @@ class ArchitectureTest {
 
     private static final Map<String, List<String>> MAY_IMPORT = Map.ofEntries(
             Map.entry("threads", List.of()),
-            Map.entry("model", List.of("threads")),
+            Map.entry("model", List.of("threads", "model.internal")),
+            Map.entry("model.internal", List.of()),
             Map.entry("provider", List.of("model")),
             Map.entry("provider.openai", List.of("provider")),
             Map.entry("provider.anthropic", List.of("provider")),
@@ -53,6 +55,11 @@ class ArchitectureTest {
     }
 
     @Test
+    void theInternalPackagesOfToolsFormNoCycle() {
+        slices().matching("dev.chai.tool.internal.(*)").should().beFreeOfCycles().check(CORE);
+    }
+
+    @Test
     void coreDoesNotUseSpringBoot() {
         noClasses()
                 .should()
@@ -73,7 +80,8 @@ class ArchitectureTest {
     }
 
     private static String packageOf(JavaClass type) {
-        return type.getPackageName().substring("dev.chai.".length());
+        // The tools' API and its internal packages use each other, so they count as one.
+        return type.getPackageName().substring("dev.chai.".length()).replaceFirst("^tool\\..*", "tool");
     }
 
     private static Set<String> reachable(String from) {

@@ -11,7 +11,7 @@ import dev.chai.resilience.BreakerSettings;
 import dev.chai.resilience.ModelChain;
 import dev.chai.resilience.RetrySettings;
 import dev.chai.threads.Threads;
-import dev.chai.tool.ResultJson;
+import dev.chai.tool.internal.results.ResultJson;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;

@@ -2,7 +2,7 @@ package dev.chai.agent;
 
 import dev.chai.model.ToolSpec;
 import dev.chai.tool.ChaiParam;
-import dev.chai.tool.JsonType;
+import dev.chai.tool.internal.schema.JsonType;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;

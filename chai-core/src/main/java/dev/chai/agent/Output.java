@@ -2,7 +2,7 @@ package dev.chai.agent;
 
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
-import dev.chai.tool.JsonType;
+import dev.chai.tool.internal.schema.JsonType;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolOutcome;
 import java.lang.reflect.Type;

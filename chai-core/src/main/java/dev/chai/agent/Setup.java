@@ -3,7 +3,7 @@ package dev.chai.agent;
 import dev.chai.conversation.ConversationStore;
 import dev.chai.model.MemoryLimit;
 import dev.chai.resilience.ModelChain;
-import dev.chai.tool.ResultJson;
+import dev.chai.tool.internal.results.ResultJson;
 import dev.chai.tool.ToolExecutor;
 import java.time.InstantSource;
 import java.util.List;

@@ -4,7 +4,7 @@ import dev.chai.model.Message;
 import dev.chai.model.Part;
 import dev.chai.model.ToolChoice;
 import dev.chai.model.ToolSpec;
-import dev.chai.tool.Conversion;
+import dev.chai.tool.internal.schema.Conversion;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
 import dev.chai.tool.ToolTransactions;

@@ -2,7 +2,7 @@ package dev.chai.mcp;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import java.util.List;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

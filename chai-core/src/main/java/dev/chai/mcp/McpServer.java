@@ -1,6 +1,6 @@
 package dev.chai.mcp;
 
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolPolicy;
 import io.modelcontextprotocol.modern.McpSchema;

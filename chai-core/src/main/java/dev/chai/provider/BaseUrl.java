@@ -1,6 +1,6 @@
 package dev.chai.provider;
 
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import java.net.URI;
 import java.net.URISyntaxException;
 import java.util.Objects;

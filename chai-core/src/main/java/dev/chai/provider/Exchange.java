@@ -5,7 +5,7 @@ import dev.chai.model.Memo;
 import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.TooLongFrameException;
 import io.netty.handler.proxy.ProxyConnectException;

@@ -5,7 +5,7 @@ import dev.chai.model.ExtraBody;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelCatalogue;
 import dev.chai.model.ModelException;
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import dev.chai.threads.Threads;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.time.Duration;

@@ -6,7 +6,7 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.Memo;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import java.nio.ByteBuffer;
 import java.time.Duration;
 import java.util.Arrays;

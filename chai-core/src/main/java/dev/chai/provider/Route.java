@@ -2,7 +2,7 @@ package dev.chai.provider;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import dev.chai.threads.Threads;
 import java.net.InetAddress;
 import java.net.InetSocketAddress;

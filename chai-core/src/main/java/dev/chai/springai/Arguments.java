@@ -1,5 +1,6 @@
 package dev.chai.springai;
 
+import dev.chai.tool.internal.schema.Binder;
 import dev.chai.tool.ToolException;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
@@ -23,7 +24,7 @@ record Arguments(JsonNode schema) {
 
     /** The text to give to the callback. */
     String checked(String arguments) {
-        String text = arguments.isBlank() || arguments.equals("null") ? "{}" : arguments;
+        String text = Binder.orEmpty(arguments);
         JsonNode value;
         try {
             value = JSON.readTree(text);

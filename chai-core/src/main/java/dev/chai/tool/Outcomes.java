@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.results.ToolResults;
 import static dev.chai.model.Part.ToolResult.errorContent;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 

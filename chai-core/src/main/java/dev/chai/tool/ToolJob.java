@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.results.ResultJson;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.chai.model.MemoryLimit;

@@ -1,5 +1,8 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.methods.MethodTool;
+import dev.chai.tool.internal.schema.JsonType;
+import dev.chai.tool.internal.schema.Binder;
 import dev.chai.model.ToolSpec;
 import java.util.ArrayList;
 import java.util.List;
@@ -58,18 +61,7 @@ public final class Tools {
      */
     public static List<Tool> from(
             Class<?> type, Class<?> proxyType, Supplier<Object> instance, @Nullable BeanFactory beans) {
-        List<Tool> tools = new ArrayList<>();
-        String previous = null;
-        for (ToolMethod method : ToolMethod.find(type, proxyType)) {
-            if (method.name().equals(previous)) {
-                throw new IllegalArgumentException(
-                        "@ChaiTool " + method + ": another method of the class is also named \"" + previous
-                                + "\". Give one a different @ChaiTool(name = ...).");
-            }
-            previous = method.name();
-            tools.add(naming(method, () -> new MethodTool(method, proxyType, instance, beans)));
-        }
-        return List.copyOf(tools);
+        return MethodTool.allOf(type, proxyType, instance, beans);
     }
 
     /** A tool whose arguments are the properties of a class, usually a record. */
@@ -84,31 +76,17 @@ public final class Tools {
         return new FunctionTool<>(new ToolSpec(name, description, type.schema()), policy, type, handler);
     }
 
-    /** Adds the method's name to a complaint about its declaration. */
-    static <T> T naming(ToolMethod method, Supplier<T> step) {
-        try {
-            return step.get();
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException("@ChaiTool " + method + ": " + e.getMessage(), e);
-        }
-    }
-
-    /** Models spell "no arguments" in three ways. */
-    static String orEmpty(String arguments) {
-        return arguments.isBlank() || arguments.equals("null") ? "{}" : arguments;
-    }
-
     private record FunctionTool<A>(ToolSpec spec, ToolPolicy policy, JsonType<A> type, Handler<A> handler)
             implements Tool {
 
         @Override
         public @Nullable Object call(String arguments, ToolContext context) throws Exception {
-            return handler.handle(type.read(orEmpty(arguments)), context);
+            return handler.handle(type.read(Binder.orEmpty(arguments)), context);
         }
 
         @Override
         public void check(String arguments) {
-            type.read(orEmpty(arguments));
+            type.read(Binder.orEmpty(arguments));
         }
 
         @Override

@@ -14,7 +14,7 @@ import dev.chai.model.Part;
 import dev.chai.model.ToolSpec;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiParam;
-import dev.chai.tool.JsonType;
+import dev.chai.tool.internal.schema.JsonType;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolPolicy;

@@ -1,5 +1,6 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.schema.JsonType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 

@@ -1,5 +1,7 @@
 package dev.chai.tool;
 
+import dev.chai.tool.internal.results.ToolResults;
+import dev.chai.tool.internal.results.ResultJson;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 

@@ -1,6 +1,6 @@
 package dev.chai.autoconfigure;
 
-import dev.chai.tool.ResultJson;
+import dev.chai.tool.internal.results.ResultJson;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.Stream;

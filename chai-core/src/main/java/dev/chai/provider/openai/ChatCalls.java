@@ -1,6 +1,6 @@
 package dev.chai.provider.openai;
 
-import dev.chai.model.JsonNesting;
+import dev.chai.model.internal.JsonNesting;
 import dev.chai.provider.Block;
 import dev.chai.provider.Json;
 import dev.chai.provider.JsonReader;

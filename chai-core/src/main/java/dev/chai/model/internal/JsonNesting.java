@@ -1,0 +1,33 @@
+package dev.chai.model.internal;
+
+/**
+ * Follows the brackets of JSON text, one character at a time, to tell where a value ends even if it is broken. Agents use
+ * it; applications have no need to.
+ */
+public final class JsonNesting {
+
+    private int depth;
+    private boolean inString;
+    private boolean escaped;
+
+    public void add(char next) {
+        if (escaped) {
+            escaped = false;
+        } else if (inString) {
+            escaped = next == '\\';
+            inString = next != '"';
+        } else if (next == '"') {
+            // Outside any value, a quote is prose.
+            inString = depth > 0;
+        } else if (next == '{' || next == '[') {
+            depth++;
+        } else if (next == '}' || next == ']') {
+            depth--;
+        }
+    }
+
+    /** How many objects and arrays are open. It is negative after a bracket that closes none. */
+    public int depth() {
+        return depth;
+    }
+}

@@ -1,0 +1,5 @@
+/** Tools made of annotated methods. They are not API. */
+@NullMarked
+package dev.chai.tool.internal.methods;
+
+import org.jspecify.annotations.NullMarked;

@@ -1,0 +1,52 @@
+package dev.chai.tool.internal.results;
+
+import tools.jackson.core.JsonGenerator;
+import tools.jackson.databind.JavaType;
+import tools.jackson.databind.SerializationContext;
+import tools.jackson.databind.ValueSerializer;
+import tools.jackson.databind.jsonFormatVisitors.JsonFormatVisitorWrapper;
+import tools.jackson.databind.jsontype.TypeSerializer;
+
+/** Takes the place of a type's serializer, and fails with the fix. */
+final class Refusal extends ValueSerializer<Object> {
+
+    private final String complaint;
+    private final boolean refusesDeclaration;
+
+    private Refusal(String complaint, boolean refusesDeclaration) {
+        this.complaint = complaint;
+        this.refusesDeclaration = refusesDeclaration;
+    }
+
+    /** Refuses values of just this class. A tool may still declare it, since a subclass may be fit to write. */
+    static Refusal ofValue(String complaint) {
+        return new Refusal(complaint, false);
+    }
+
+    /** Also refuses, at start-up, each tool whose declared result leads to the class. */
+    static Refusal ofDeclaration(String complaint) {
+        return new Refusal(complaint, true);
+    }
+
+    boolean refusesDeclaration() {
+        return refusesDeclaration;
+    }
+
+    @Override
+    public void serialize(Object value, JsonGenerator json, SerializationContext context) {
+        throw new IllegalArgumentException(complaint);
+    }
+
+    @Override
+    public void serializeWithType(
+            Object value, JsonGenerator json, SerializationContext context, TypeSerializer types) {
+        serialize(value, json, context);
+    }
+
+    @Override
+    public void acceptJsonFormatVisitor(JsonFormatVisitorWrapper visitor, JavaType type) {
+        if (refusesDeclaration && visitor instanceof DeclaredResult walk) {
+            walk.refuse(complaint);
+        }
+    }
+}

@@ -1,0 +1,89 @@
+package dev.chai.tool.internal.results;
+
+import dev.chai.tool.ChaiParam;
+import com.fasterxml.jackson.annotation.JsonProperty;
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.BeanDescription;
+import tools.jackson.databind.PropertyName;
+import tools.jackson.databind.SerializationConfig;
+import tools.jackson.databind.introspect.AnnotatedMember;
+import tools.jackson.databind.introspect.BeanPropertyDefinition;
+import tools.jackson.databind.ser.BeanPropertyWriter;
+import tools.jackson.databind.ser.ValueSerializerModifier;
+
+/**
+ * Writes a property under its {@link ChaiParam#name()}, so that the model can pass it back as an argument. An annotation
+ * introspector would be shorter, but Jackson takes a name from one as a wish to show a property that is otherwise hidden.
+ */
+final class ResultNames extends ValueSerializerModifier {
+
+    private static final long serialVersionUID = 1L;
+
+    @Override
+    public List<BeanPropertyWriter> changeProperties(
+            SerializationConfig config, BeanDescription.Supplier bean, List<BeanPropertyWriter> properties) {
+        var ignorals = config.getDefaultPropertyIgnorals(bean.getBeanClass(), bean.getClassInfo());
+        List<BeanPropertyWriter> named = new ArrayList<>();
+        for (BeanPropertyWriter property : properties) {
+            String name = name(bean.get(), property);
+            if (name == null) {
+                named.add(property);
+            } else if (ignorals == null
+                    || !ignorals.findIgnoredForSerialization().contains(name)) {
+                named.add(new Renamed(property, PropertyName.construct(name)));
+            }
+        }
+        return named;
+    }
+
+    private static @Nullable String name(BeanDescription bean, BeanPropertyWriter property) {
+        ChaiParam param = property.getAnnotation(ChaiParam.class);
+        // A copy would lose what a subclass does.
+        if (param == null || param.name().isEmpty() || property.getClass() != BeanPropertyWriter.class) {
+            return null;
+        }
+        boolean namedByMapper = bean.findProperties().stream()
+                .filter(definition -> definition.getName().equals(property.getName()))
+                .anyMatch(definition -> definition.isExplicitlyNamed() && !isNamedInClass(definition));
+        return namedByMapper ? null : param.name();
+    }
+
+    /** Whether the name is in the class's own code, where {@link ChaiParam} overrides it for arguments too. */
+    private static boolean isNamedInClass(BeanPropertyDefinition definition) {
+        return declares(definition.getField(), definition.getName())
+                || declares(definition.getGetter(), definition.getName());
+    }
+
+    private static boolean declares(@Nullable AnnotatedMember member, String name) {
+        JsonProperty own = member == null ? null : member.getAnnotated().getAnnotation(JsonProperty.class);
+        return own != null && own.value().equals(name);
+    }
+
+    /** Still answers to the name that the application knows, by which its filters and modules pick what to mask. */
+    private static final class Renamed extends BeanPropertyWriter {
+
+        private final PropertyName known;
+
+        Renamed(BeanPropertyWriter property, PropertyName written) {
+            super(property, written);
+            known = property.getFullName();
+        }
+
+        @Override
+        public String getName() {
+            return known.getSimpleName();
+        }
+
+        @Override
+        public PropertyName getFullName() {
+            return known;
+        }
+
+        @Override
+        protected BeanPropertyWriter _new(PropertyName written) {
+            return new Renamed(this, written);
+        }
+    }
+}

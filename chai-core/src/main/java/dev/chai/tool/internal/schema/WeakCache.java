@@ -1,0 +1,38 @@
+package dev.chai.tool.internal.schema;
+
+import java.lang.ref.WeakReference;
+import java.util.Map;
+import java.util.WeakHashMap;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
+/** Shares a value for as long as something else holds it. It keeps neither keys nor values alive, which bounds it. */
+public final class WeakCache<V> {
+
+    // A value usually leads back to its key, so weak keys alone would free nothing.
+    private final Map<Object, WeakReference<V>> values = new WeakHashMap<>();
+
+    public V get(Object key, Supplier<V> maker) {
+        synchronized (values) {
+            V known = find(key);
+            if (known != null) {
+                return known;
+            }
+        }
+        // Outside the lock, since a maker may create beans, and so wait for Spring's own lock.
+        V made = maker.get();
+        synchronized (values) {
+            V known = find(key);
+            if (known != null) {
+                return known;
+            }
+            values.put(key, new WeakReference<>(made));
+            return made;
+        }
+    }
+
+    private @Nullable V find(Object key) {
+        WeakReference<V> reference = values.get(key);
+        return reference == null ? null : reference.get();
+    }
+}
