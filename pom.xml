@@ -67,11 +67,6 @@
         <version>${project.version}</version>
       </dependency>
       <dependency>
-        <groupId>com.github.victools</groupId>
-        <artifactId>jsonschema-generator</artifactId>
-        <version>5.0.0</version>
-      </dependency>
-      <dependency>
         <groupId>org.springframework.retry</groupId>
         <artifactId>spring-retry</artifactId>
         <version>2.0.13</version>

@@ -23,7 +23,7 @@ final class Processes implements AutoCloseable {
     /** The WebClient starter alone. */
     final String webClient = Stream.of(starter.split(File.pathSeparator))
             .filter(entry -> !entry.matches(
-                    ".*(chai-[^/]*|jsonschema|classmate|resilience4j|spring-retry|context-propagation)[^/]*\\.jar"))
+                    ".*(chai-[^/]*|resilience4j|spring-retry|context-propagation)[^/]*\\.jar"))
             .collect(Collectors.joining(File.pathSeparator));
 
     private final Path keyStore = Path.of("benchmarks/target/mock.p12");

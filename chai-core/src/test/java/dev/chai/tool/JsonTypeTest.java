@@ -463,4 +463,53 @@ class JsonTypeTest {
                 .validate(json.replace('\'', '"'), InputFormat.JSON)
                 .isEmpty();
     }
+
+    static final class Billing {
+        record Place(String iban) {}
+    }
+
+    static final class Shipping {
+        record Place(String street, List<Billing.Place> payers) {}
+    }
+
+    record Both<A, B>(A first, B second) {}
+
+    sealed interface Move {
+        record Go(int steps) implements Move {}
+
+        record Repeat(List<@Nullable Move> moves) implements Move {}
+    }
+
+    record Reused(
+            @ChaiParam(description = "From here") Shipping.Place from,
+            Shipping.Place to,
+            Billing.Place payer,
+            Both<String[], List<Integer>> left,
+            Both<String[], List<Integer>> right,
+            @ChaiParam(description = "Used once") Both<String, String> single,
+            List<@Nullable Move> moves) {}
+
+    @Test
+    void anObjectUsedTwiceIsDefinedOnceUnderAUniquePlainName() {
+        JsonNode schema = schema(Reused.class);
+
+        assertThat(schema.get("$defs").propertyNames())
+                .containsExactly(
+                        "Both_String....List_Integer__", "Case_Move.Go_", "Case_Move.Repeat_", "Place-1", "Place-2");
+        assertThat(schema.at("/$defs/Place-1/properties").propertyNames()).containsExactly("iban");
+        assertThat(schema.at("/properties/from"))
+                .hasToString("{\"description\":\"From here\",\"$ref\":\"#/$defs/Place-2\"}");
+        assertThat(schema.at("/properties/single").propertyNames())
+                .containsExactly("description", "type", "properties", "required", "additionalProperties");
+    }
+
+    @Test
+    void nullJoinsTheAlternativesOfAUnion() {
+        assertThat(schema(Reused.class).at("/properties/moves/items/anyOf"))
+                .map(JsonNode::toString)
+                .containsExactly(
+                        "{\"$ref\":\"#/$defs/Case_Move.Go_\"}",
+                        "{\"$ref\":\"#/$defs/Case_Move.Repeat_\"}",
+                        "{\"type\":\"null\"}");
+    }
 }

@@ -1,64 +1,74 @@
 package dev.chai.tool.internal.schema;
 
-import com.fasterxml.classmate.ResolvedType;
-import com.github.victools.jsonschema.generator.CustomDefinition;
-import com.github.victools.jsonschema.generator.Option;
-import com.github.victools.jsonschema.generator.OptionPreset;
-import com.github.victools.jsonschema.generator.SchemaGenerationContext;
-import com.github.victools.jsonschema.generator.SchemaGenerator;
-import com.github.victools.jsonschema.generator.SchemaGeneratorConfigBuilder;
-import com.github.victools.jsonschema.generator.SchemaVersion;
-import com.github.victools.jsonschema.generator.TypeContext;
 import dev.chai.tool.internal.schema.Shape.ObjectOf;
-import java.lang.reflect.Type;
+import java.util.ArrayList;
 import java.util.HashMap;
-import java.util.HashSet;
+import java.util.List;
 import java.util.Map;
-import java.util.Set;
-import java.util.function.Function;
+import java.util.TreeMap;
+import java.util.stream.Collectors;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Writes a shape as JSON Schema. An object used once is inlined; the rest get a unique name under {@code $defs}. */
 public final class Schemas {
 
+    /** An object's schema, and the nodes that stand for it. They are filled last, when their number is known. */
+    private record Definition(ObjectNode schema, List<ObjectNode> uses) {}
+
+    private final Map<ObjectOf, Definition> started = new HashMap<>();
+    private final Map<String, List<Definition>> byName = new TreeMap<>();
+
     private Schemas() {}
 
     public static String of(Shape root) {
-        Map<ResolvedType, ObjectOf> objects = new HashMap<>();
-        Set<ResolvedType> started = new HashSet<>();
-        SchemaGeneratorConfigBuilder config = new SchemaGeneratorConfigBuilder(
-                        Json.TREES, SchemaVersion.DRAFT_2020_12, new OptionPreset())
-                .with(Option.PLAIN_DEFINITION_KEYS);
-        config.forTypesInGeneral().withCustomDefinitionProvider((type, context) -> {
-            if (!started.add(type)) {
-                // victools asks again for a type that leads back to itself; the first answer replaces this one.
-                return new CustomDefinition(Json.object());
+        Schemas writer = new Schemas();
+        // The root is always written out, so a recursive root appears in $defs as well.
+        ObjectNode body = root instanceof ObjectOf object ? object.definition(writer::use) : root.schema(writer::use);
+        ObjectNode schema = Json.object();
+        writer.byName.forEach((name, namesakes) -> resolve(name, namesakes, schema));
+        return schema.setAll(body).toString();
+    }
+
+    private ObjectNode use(ObjectOf object) {
+        Definition definition = started.get(object);
+        if (definition == null) {
+            // Registered before it is written, since a field may lead back to the object.
+            definition = new Definition(Json.object(), new ArrayList<>());
+            started.put(object, definition);
+            definition.schema.setAll(object.definition(this::use));
+        }
+        if (definition.uses.isEmpty()) {
+            byName.computeIfAbsent(name(object.type), name -> new ArrayList<>()).add(definition);
+        }
+        ObjectNode use = Json.object();
+        definition.uses.add(use);
+        return use;
+    }
+
+    private static void resolve(String name, List<Definition> namesakes, ObjectNode root) {
+        boolean numbered = namesakes.stream().filter(other -> other.uses.size() > 1).count() > 1;
+        int number = 0;
+        for (Definition definition : namesakes) {
+            if (definition.uses.size() == 1) {
+                // The keywords of the place of use, such as its description, win over the object's own.
+                definition.schema.forEachEntry(definition.uses.get(0)::putIfAbsent);
+            } else {
+                number++;
+                String key = numbered ? name + "-" + number : name;
+                root.withObjectProperty("$defs").set(key, definition.schema);
+                definition.uses.forEach(use -> use.put("$ref", "#/$defs/" + key));
             }
-            Function<ObjectOf, ObjectNode> reference = object -> refer(object, objects, context);
-            Shape shape = objects.containsKey(type) ? objects.get(type) : root;
-            return new CustomDefinition(
-                    shape instanceof ObjectOf object ? object.definition(reference) : shape.schema(reference),
-                    CustomDefinition.DefinitionType.STANDARD,
-                    CustomDefinition.AttributeInclusion.NO);
-        });
-        // The root stands under a type of its own, so that a recursive root is referred to in $defs like any other.
-        return new SchemaGenerator(config.build()).generateSchema(Schemas.class).toString();
+        }
     }
 
-    private static ObjectNode refer(
-            ObjectOf object, Map<ResolvedType, ObjectOf> objects, SchemaGenerationContext context) {
-        ResolvedType type = resolve(object.type, context.getTypeContext());
-        objects.put(type, object);
-        return context.createDefinitionReference(type);
-    }
-
-    private static ResolvedType resolve(JavaType type, TypeContext types) {
-        return types.resolve(
-                type.getRawClass(),
-                type.getBindings().getTypeParameters().stream()
-                        .limit(type.getRawClass().getTypeParameters().length)
-                        .map(argument -> resolve(argument, types))
-                        .toArray(Type[]::new));
+    /** A name that needs no escaping in a reference, such as {@code Pair_String.Order_} for a generic type. */
+    private static String name(JavaType type) {
+        String arguments = type.getBindings().getTypeParameters().stream()
+                .limit(type.getRawClass().getTypeParameters().length)
+                .map(Schemas::name)
+                .collect(Collectors.joining("."));
+        String simple = type.getRawClass().getSimpleName().replace("$", "-").replace("[]", "...");
+        return simple.replaceAll("[^\\w.-]", "") + (arguments.isEmpty() ? "" : "_" + arguments + "_");
     }
 }

@@ -54,9 +54,12 @@ public interface Shape {
         @Override
         public ObjectNode schema(Function<ObjectOf, ObjectNode> reference) {
             ObjectNode schema = shape.schema(reference).setAll(keywords);
-            return nullable
-                    ? Json.object().set("anyOf", schema.arrayNode().add(schema).add(Json.schema("null")))
-                    : schema;
+            if (nullable) {
+                boolean bareUnion = schema.size() == 1 && schema.has("anyOf");
+                schema = bareUnion ? schema : Json.object().set("anyOf", schema.arrayNode().add(schema));
+                schema.withArrayProperty("anyOf").add(Json.schema("null"));
+            }
+            return schema;
         }
 
         @Override
