@@ -32,7 +32,7 @@ import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 import reactor.netty.channel.AbortedException;
-import reactor.netty.channel.ChannelOperations;
+import reactor.netty.Connection;
 
 /** One attempt at a model call, from taking a place in the pool to the last event. */
 final class Exchange {
@@ -138,8 +138,8 @@ final class Exchange {
             }
         });
         Object nativeRequest = request.getNativeRequest();
-        if (nativeRequest instanceof ChannelOperations<?, ?> operations) {
-            watch(operations);
+        if (nativeRequest instanceof Connection connection) {
+            watch(connection);
         }
         int length = body.stream().mapToInt(piece -> piece.length).sum();
         headers.setContentLength(length);
@@ -150,13 +150,13 @@ final class Exchange {
         }));
     }
 
-    private void watch(ChannelOperations<?, ?> operations) {
-        Channel used = operations.channel();
+    private void watch(Connection connection) {
+        Channel used = connection.channel();
         channel = used;
         reusedConnection = used.attr(USED).getAndSet(true) != null;
-        // This releases what was received and not read, and closes the connection unless it is back in the pool. Only
-        // on the event loop can that not change in between.
-        disconnect = () -> used.eventLoop().execute(operations::discard);
+        // Disposing releases the unread buffers, and closes the connection unless it is back in the pool. It runs on
+        // the event loop, so that the connection cannot return to the pool in between.
+        disconnect = () -> used.eventLoop().execute(connection::dispose);
         if (cancelled) {
             disconnect();
         }

@@ -18,7 +18,7 @@ import tools.jackson.databind.jsonFormatVisitors.JsonMapFormatVisitor;
 import tools.jackson.databind.jsonFormatVisitors.JsonObjectFormatVisitor;
 import tools.jackson.databind.jsontype.NamedType;
 import tools.jackson.databind.ser.BeanPropertyWriter;
-import tools.jackson.databind.ser.impl.UnknownSerializer;
+import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
 /**
  * Looks for a {@link Refusal} among all that a declared type leads to. It follows the mapper's serializers and not the
@@ -94,7 +94,7 @@ final class DeclaredResult extends JsonFormatVisitorWrapper.Base {
     public @Nullable JsonAnyFormatVisitor expectAnyFormat(JavaType type) {
         // An interface with no properties comes here, and so does a type that the application writes itself.
         if (!type.isJavaLangObject()
-                && getContext().findValueSerializer(type) instanceof UnknownSerializer
+                && getContext().findValueSerializer(type) instanceof ToEmptyObjectSerializer
                 && seen.add(type)) {
             visitSubtypes(type);
         }

@@ -1,5 +1,7 @@
 package dev.chai.tool.internal.results;
 
+import tools.jackson.databind.jsonFormatVisitors.JsonFormatVisitorWrapper;
+import tools.jackson.databind.SerializationContext;
 import dev.chai.tool.Tool;
 import dev.chai.tool.internal.schema.WeakCache;
 import dev.chai.tool.internal.schema.Kotlin;
@@ -24,7 +26,7 @@ import tools.jackson.databind.json.JsonMapper;
 import tools.jackson.databind.module.SimpleModule;
 import tools.jackson.databind.ser.ValueSerializerModifier;
 import tools.jackson.databind.ser.bean.BeanSerializerBase;
-import tools.jackson.databind.ser.impl.UnknownSerializer;
+import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
 /**
  * Writes tool results as the application's mapper would, and refuses those that would lose data or a mask. Agents and
@@ -71,7 +73,7 @@ public final class ResultJson {
         refusal = (String) writer.getAttributes().getAttribute(ResultJson.class);
         complaints = new ConcurrentLruCache<>(
                 MAX_CHECKED_TYPES,
-                type -> Optional.ofNullable(DeclaredResult.complaint(mapper._serializationContext(), type)));
+                type -> Optional.ofNullable(DeclaredResult.complaint(context(), type)));
     }
 
     /** The writer for the application's mapper, or for an application that has none. */
@@ -123,10 +125,10 @@ public final class ResultJson {
         if (isPlain(value.getClass())) {
             return true;
         }
-        ValueSerializer<?> serializer = mapper._serializationContext().findValueSerializer(value.getClass());
+        ValueSerializer<?> serializer = context().findValueSerializer(value.getClass());
         return refusal == null
                 && (serializer instanceof BeanSerializerBase
-                        || serializer instanceof UnknownSerializer
+                        || serializer instanceof ToEmptyObjectSerializer
                         || (serializer instanceof Refusal refused && !refused.refusesDeclaration()));
     }
 
@@ -135,6 +137,13 @@ public final class ResultJson {
             throw new IllegalArgumentException(refusal);
         }
         writer.writeValue(out, value);
+    }
+
+    /** Jackson's public way to a mapper's serializers is the context that it gives to a visitor. */
+    private SerializationContext context() {
+        JsonFormatVisitorWrapper visitor = new JsonFormatVisitorWrapper.Base();
+        mapper.acceptJsonFormatVisitor(Object.class, visitor);
+        return visitor.getContext();
     }
 
     /** The JDK's own text, numbers and booleans, and no value at all. */

@@ -26,7 +26,7 @@ import tools.jackson.databind.introspect.AnnotatedMember;
 import tools.jackson.databind.introspect.BeanPropertyDefinition;
 import tools.jackson.databind.ser.ValueSerializerModifier;
 import tools.jackson.databind.ser.bean.BeanSerializerBase;
-import tools.jackson.databind.ser.impl.UnknownSerializer;
+import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
 /** Refuses, at any depth of a result, a value whose JSON would not show what it holds. */
 public final class Unwritable extends ValueSerializerModifier {
@@ -60,7 +60,7 @@ public final class Unwritable extends ValueSerializerModifier {
         if (complaint != null) {
             return Refusal.ofValue(complaint);
         }
-        boolean empty = serializer instanceof UnknownSerializer
+        boolean empty = serializer instanceof ToEmptyObjectSerializer
                 || (serializer instanceof BeanSerializerBase known
                         && !known.properties().hasNext());
         // Private fields are not written instead, since their owner never chose to show them to a model.

@@ -1,5 +1,9 @@
 package dev.chai.tool.internal.schema;
 
+import tools.jackson.databind.introspect.Annotated;
+import tools.jackson.databind.cfg.MapperConfig;
+import tools.jackson.databind.jsontype.TypeResolverBuilder;
+import tools.jackson.databind.jsontype.TypeResolverProvider;
 import dev.chai.tool.ChaiParam;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
@@ -24,7 +28,7 @@ import tools.jackson.databind.ValueDeserializer;
 import tools.jackson.databind.deser.AbstractDeserializer;
 import tools.jackson.databind.deser.ValueDeserializerModifier;
 import tools.jackson.databind.jsontype.TypeDeserializer;
-import tools.jackson.databind.jsontype.impl.StdTypeResolverBuilder;
+
 import tools.jackson.databind.module.SimpleModule;
 
 /**
@@ -100,6 +104,19 @@ public final class Sealed extends ValueDeserializerModifier {
                 : deserializer;
     }
 
+    /** Resolves subtypes as if the sealed type had this class's annotation, with its discriminator as the property. */
+    @JsonTypeInfo(use = JsonTypeInfo.Id.SIMPLE_NAME)
+    private static final class ImpliedTypeInfo extends TypeResolverProvider {
+
+        private static final long serialVersionUID = 1L;
+
+        @Override
+        protected TypeResolverBuilder<?> _findTypeResolver(MapperConfig<?> config, Annotated place, JavaType type) {
+            JsonTypeInfo.Value implied = JsonTypeInfo.Value.from(ImpliedTypeInfo.class.getAnnotation(JsonTypeInfo.class)).withPropertyName(discriminator(type.getRawClass()));
+            return _constructStdTypeResolverBuilder(config, implied, type);
+        }
+    }
+
     private static final class ByName extends ValueDeserializer<Object> {
 
         private final JavaType type;
@@ -112,12 +129,7 @@ public final class Sealed extends ValueDeserializerModifier {
 
         @Override
         public ValueDeserializer<?> createContextual(DeserializationContext context, @Nullable BeanProperty property) {
-            DeserializationConfig config = context.getConfig();
-            var named = config.getSubtypeResolver()
-                    .collectAndResolveSubtypesByTypeId(config, context.introspectClassAnnotations(type));
-            var builder = new StdTypeResolverBuilder(
-                    JsonTypeInfo.Id.SIMPLE_NAME, JsonTypeInfo.As.PROPERTY, discriminator(type.getRawClass()));
-            return new ByName(type, builder.buildTypeDeserializer(context, type, named));
+            return new ByName(type, new ImpliedTypeInfo().findTypeDeserializer(context, type, context.introspectClassAnnotations(type)));
         }
 
         @Override
