@@ -56,7 +56,10 @@ class ArchitectureTest {
 
     @Test
     void theInternalPackagesOfToolsFormNoCycle() {
-        slices().matching("dev.chai.tool.internal.(*)").should().beFreeOfCycles().check(CORE);
+        slices().matching("dev.chai.tool.internal.(*)")
+                .should()
+                .beFreeOfCycles()
+                .check(CORE);
     }
 
     @Test

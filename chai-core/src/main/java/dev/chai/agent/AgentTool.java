@@ -2,11 +2,11 @@ package dev.chai.agent;
 
 import dev.chai.model.ToolSpec;
 import dev.chai.tool.ChaiParam;
-import dev.chai.tool.internal.schema.JsonType;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.internal.schema.JsonType;
 import java.util.concurrent.CancellationException;
 import reactor.core.publisher.Mono;
 

@@ -2,9 +2,9 @@ package dev.chai.agent;
 
 import dev.chai.model.FailureReason;
 import dev.chai.model.Limit;
-import dev.chai.tool.internal.schema.JsonType;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolOutcome;
+import dev.chai.tool.internal.schema.JsonType;
 import java.lang.reflect.Type;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;

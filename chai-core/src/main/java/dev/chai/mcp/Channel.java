@@ -13,8 +13,9 @@ import tools.jackson.databind.DeserializationFeature;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * Carries messages of either protocol generation to one server. The SDK's own transports each speak only one: the older
- * ones cannot cancel a request or fail it when the server dies, and the newer ones cannot shake hands or answer a ping.
+ * Carries messages of either protocol generation to one server. Each of the SDK's transports speaks only one
+ * generation. Its older transports cannot cancel a request or fail it when the server dies, and its newer transports
+ * cannot shake hands or answer a ping.
  */
 interface Channel {
 
@@ -26,9 +27,9 @@ interface Channel {
 
     /**
      * Sends a request once, with no time limit. The reply is passed on by the thread that read it, which must not be held
-     * up. Cancelling the subscription only stops the listening; the server is told through the delivery.
+     * up. Cancelling the subscription only stops the listening; the server is told through the tracker.
      */
-    Mono<JSONRPCResponse> request(McpTransportRequest request, Delivery delivery);
+    Mono<JSONRPCResponse> request(McpTransportRequest request, RequestTracker tracker);
 
     /** Sends a message that gets no answer. */
     Mono<Void> send(JSONRPCMessage message);
@@ -36,7 +37,7 @@ interface Channel {
     /** False if the server may have gone, hung, or forgotten this client. */
     boolean isTrusted();
 
-    /** Completes when nothing is left of the connection. It never fails, and may be called again. */
+    /** Completes when nothing is left of the connection. Closing never fails, and may be repeated. */
     Mono<Void> close();
 
     static JSONRPCNotification cancellation(JSONRPCRequest request) {

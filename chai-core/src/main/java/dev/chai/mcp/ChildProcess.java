@@ -32,7 +32,7 @@ final class ChildProcess {
         family.add(process.toHandle());
     }
 
-    /** Once a launcher such as npx has died, its children can no longer be found through it. */
+    /** Records the descendants now, since they cannot be found once a launcher such as npx has died. */
     void noteDescendants() {
         List.copyOf(family).stream()
                 .filter(ProcessHandle::isAlive)
@@ -40,7 +40,7 @@ final class ChildProcess {
                 .forEach(family::add);
     }
 
-    /** The protocol's order: end of input, then SIGTERM, then SIGKILL. */
+    /** Ends the processes in the protocol's order: end of input, then SIGTERM, then SIGKILL. */
     Mono<Void> end(Runnable closeInput) {
         return Mono.<Void>fromRunnable(() -> {
                     signal(member -> closeInput.run());

@@ -26,19 +26,19 @@ final class Connection {
     private final Object opening = new Object();
     private volatile @Nullable Channel channel;
 
-    /** {@code release} frees what the channels share, once the last has closed. */
+    /** {@code release} frees what the channels share, once the last channel has closed. */
     Connection(Callable<Channel> opener, Runnable release, Duration timeout) {
         this.release = release;
         this.opener = opener;
         this.timeout = timeout;
     }
 
-    /** A caller that gives up leaves the attempt to the others. */
+    /** The connected client. A caller that cancels does not cancel the attempt, which other callers share. */
     Mono<McpAsyncClient> client() {
         return Mono.fromFuture(this::attempt, true).map(session -> session.client);
     }
 
-    <T> Mono<T> inTime(Mono<T> step) {
+    <T> Mono<T> withTimeout(Mono<T> step) {
         return step.timeout(
                 timeout,
                 Mono.error(() -> new IOException("it did not answer within " + timeout.toMillis() + "ms")),
@@ -79,14 +79,14 @@ final class Connection {
 
     private static CompletableFuture<Session> start(Mono<Session> session) {
         CompletableFuture<Session> started = new CompletableFuture<>();
-        Delivery.untilDone(session).subscribe(started::complete, started::completeExceptionally);
+        RequestTracker.untilDone(session).subscribe(started::complete, started::completeExceptionally);
         return started;
     }
 
     private Mono<Session> connect() {
         return Mono.fromCallable(this::replaceChannel)
                 .subscribeOn(Threads.IO)
-                .flatMap(opened -> inTime(Session.open(opened))
+                .flatMap(opened -> withTimeout(Session.open(opened))
                         .doOnError(error -> opened.close().subscribe()));
     }
 
@@ -104,7 +104,7 @@ final class Connection {
                 channel = opened;
                 return opened;
             } catch (Error e) {
-                // Reactor would only log it, and the attempt would never end.
+                // Reactor would only log the Error, and the attempt would never end.
                 throw new IOException(e);
             }
         }

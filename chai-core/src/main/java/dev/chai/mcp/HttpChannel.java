@@ -1,6 +1,6 @@
 package dev.chai.mcp;
 
-import dev.chai.mcp.ResponseReader.Bookmark;
+import dev.chai.mcp.ResponseReader.ResumePoint;
 import dev.chai.threads.Threads;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCMessage;
 import io.modelcontextprotocol.modern.JsonRpc.JSONRPCRequest;
@@ -35,34 +35,34 @@ import reactor.netty.resources.LoopResources;
 final class HttpChannel implements Channel {
 
     /** A response with a status other than 2xx. */
-    static final class Refusal extends IOException {
+    static final class ErrorStatus extends IOException {
         private static final long serialVersionUID = 1L;
 
         final int status;
 
-        Refusal(int status, String body) {
+        ErrorStatus(int status, String body) {
             super(("it answered HTTP " + status + " " + body).strip());
             this.status = status;
         }
     }
 
     /** The server has forgotten the session, and so did not look at the request. */
-    static final class Expired extends IOException {
+    static final class SessionExpired extends IOException {
         private static final long serialVersionUID = 1L;
 
-        Expired(Throwable refusal) {
+        SessionExpired(Throwable refusal) {
             super(refusal.getMessage());
         }
     }
 
     private static final String SESSION = "Mcp-Session-Id";
-    private static final Duration COURTESY = Duration.ofSeconds(2);
+    private static final Duration BEST_EFFORT_TIMEOUT = Duration.ofSeconds(2);
     private static final Duration TRUSTED_IDLE = Duration.ofSeconds(30);
 
     private final ConnectionProvider pool = ConnectionProvider.builder("chai-mcp")
             .maxConnections(10_000)
             .pendingAcquireMaxCount(10_000)
-            // The call's timeout bounds the wait. The pool's own would run on Reactor's shared scheduler.
+            // The call's timeout bounds the wait. The pool's timeout would run on Reactor's shared scheduler.
             .pendingAcquireTimeout(Duration.ZERO)
             // Node and uvicorn close an idle connection after 5 s, and a call that meets the close cannot be repeated.
             .maxIdleTime(Duration.ofSeconds(4))
@@ -78,7 +78,8 @@ final class HttpChannel implements Channel {
     HttpChannel(URI url, Map<String, String> headers, LoopResources loop) {
         this.url = url;
         client = HttpClient.create(pool)
-                // Before runOn, which would add a resolver that looks up names which only a proxy may know.
+                // The proxy is set before runOn, which would add a resolver that looks up names which only a proxy may
+                // know.
                 .proxyWithSystemProperties()
                 .runOn(loop)
                 .disableRetry(true)
@@ -90,13 +91,13 @@ final class HttpChannel implements Channel {
         client.warmup().block();
     }
 
-    /** The loop's own {@code disposeLater} needs Reactor's shared scheduler. */
+    /** Stops the loop directly, since {@code disposeLater} needs Reactor's shared scheduler. */
     static void stop(LoopResources loop) {
         var unused = loop.onClient(LoopResources.DEFAULT_NATIVE).shutdownGracefully(0, 2, TimeUnit.SECONDS);
     }
 
     @Override
-    public Mono<JSONRPCResponse> request(McpTransportRequest request, Delivery delivery) {
+    public Mono<JSONRPCResponse> request(McpTransportRequest request, RequestTracker tracker) {
         boolean older = Session.isOlder(request.protocolVersion());
         boolean inSession = older && session != null;
         byte[] json = MAPPER.writeValueAsBytes(request.message());
@@ -104,28 +105,29 @@ final class HttpChannel implements Channel {
         Runnable cancel = () -> {
             if (open.get() && older) {
                 doubted = true;
-                courtesy(send(Channel.cancellation(request.message()))).subscribe();
+                bestEffort(send(Channel.cancellation(request.message()))).subscribe();
             } else if (open.get()) {
                 // To the newer generation, the closed connection is the cancellation.
-                delivery.giveUp();
+                tracker.giveUp();
             }
         };
-        // The body is asked for once there is a connection, and nothing is written before it.
-        Mono<ByteBuf> body = Mono.defer(() -> delivery.begin(cancel)
+        // The body is asked for once there is a connection, and nothing is written before the body.
+        Mono<ByteBuf> body = Mono.defer(() -> tracker.begin(cancel)
                 ? Mono.just(Unpooled.wrappedBuffer(json))
                 : Mono.error(new CancellationException()));
         Map<String, String> headers = new LinkedHashMap<>();
         if (!older) {
             McpHttpRequestHeaders.forRequest(request).forEach(headers::put);
         }
-        Bookmark bookmark = new Bookmark();
-        return response(start(HttpMethod.POST, headers).send(body), bookmark, delivery)
-                // Not for what follows: when a resumption is refused, the request has already run.
-                .onErrorMap(error -> inSession && error instanceof Refusal refusal && refusal.status == 404, error -> {
-                    delivery.refused();
-                    return new Expired(error);
-                })
-                .switchIfEmpty(resume(bookmark, delivery))
+        ResumePoint resumePoint = new ResumePoint();
+        return response(start(HttpMethod.POST, headers).send(body), resumePoint, tracker)
+                // Only the first response can mean expiry. If a resumption is refused, the request has already run.
+                .onErrorMap(
+                        error -> inSession && error instanceof ErrorStatus refusal && refusal.status == 404, error -> {
+                            tracker.refused();
+                            return new SessionExpired(error);
+                        })
+                .switchIfEmpty(resume(resumePoint, tracker))
                 .doOnNext(response -> answered(request, response))
                 .doOnError(error -> doubted = true)
                 .doOnEach(signal -> open.set(false));
@@ -149,7 +151,7 @@ final class HttpChannel implements Channel {
         Mono<Void> delete = session == null
                 ? Mono.empty()
                 : start(HttpMethod.DELETE, Map.of()).response().then();
-        return courtesy(delete).then(courtesy(Mono.defer(pool::disposeLater)));
+        return bestEffort(delete).then(bestEffort(Mono.defer(pool::disposeLater)));
     }
 
     private void answered(McpTransportRequest request, JSONRPCResponse response) {
@@ -162,21 +164,21 @@ final class HttpChannel implements Channel {
         }
     }
 
-    /** A server may end a stream early, for the client to fetch the rest. That does not repeat the request. */
-    private Mono<JSONRPCResponse> resume(Bookmark bookmark, Delivery delivery) {
+    /** A server may end a stream early, for the client to fetch the rest. Resuming does not repeat the request. */
+    private Mono<JSONRPCResponse> resume(ResumePoint resumePoint, RequestTracker tracker) {
         Mono<JSONRPCResponse> rest = Mono.defer(() -> {
-            String last = bookmark.eventId;
+            String last = resumePoint.eventId;
             if (last == null || version == null) {
                 return Mono.error(new IOException("its response ended without an answer"));
             }
-            return Mono.delay(bookmark.retry, Threads.ENGINE)
-                    .then(response(start(HttpMethod.GET, Map.of("Last-Event-ID", last)), bookmark, delivery));
+            return Mono.delay(resumePoint.retry, Threads.ENGINE)
+                    .then(response(start(HttpMethod.GET, Map.of("Last-Event-ID", last)), resumePoint, tracker));
         });
         return rest.repeat().next();
     }
 
     private Mono<JSONRPCResponse> response(
-            HttpClient.ResponseReceiver<?> request, Bookmark bookmark, Delivery delivery) {
+            HttpClient.ResponseReceiver<?> request, ResumePoint resumePoint, RequestTracker tracker) {
         return request.<JSONRPCResponse>response((head, body) -> {
                     if (!isSuccess(head)) {
                         return refusal(head, body);
@@ -188,15 +190,15 @@ final class HttpChannel implements Channel {
                     boolean events = type.toLowerCase(Locale.ROOT).startsWith("text/event-stream");
                     return Mono.create(sink -> read(
                             body,
-                            new ResponseReader(events, bookmark, message -> receive(message, sink)),
+                            new ResponseReader(events, resumePoint, message -> receive(message, sink)),
                             sink,
-                            delivery));
+                            tracker));
                 })
                 .next();
     }
 
     private static void read(
-            ByteBufFlux body, ResponseReader reader, MonoSink<JSONRPCResponse> sink, Delivery delivery) {
+            ByteBufFlux body, ResponseReader reader, MonoSink<JSONRPCResponse> sink, RequestTracker tracker) {
         Disposable.Composite reading = Disposables.composite(reader::close);
         sink.onDispose(reading);
         reading.add(body.subscribe(
@@ -204,7 +206,7 @@ final class HttpChannel implements Channel {
                     try {
                         reader.read(ByteBufUtil.getBytes(chunk));
                     } catch (Throwable e) {
-                        delivery.fail(e);
+                        tracker.fail(e);
                     }
                 },
                 sink::error,
@@ -213,7 +215,7 @@ final class HttpChannel implements Channel {
                         reader.finish();
                         sink.success();
                     } catch (Throwable e) {
-                        delivery.fail(e);
+                        tracker.fail(e);
                     }
                 }));
     }
@@ -222,7 +224,7 @@ final class HttpChannel implements Channel {
         if (message instanceof JSONRPCResponse response) {
             sink.success(response);
         } else if (message instanceof JSONRPCRequest question) {
-            courtesy(send(Channel.answer(question))).subscribe();
+            bestEffort(send(Channel.answer(question))).subscribe();
         }
     }
 
@@ -250,12 +252,12 @@ final class HttpChannel implements Channel {
                 text -> body.asByteArray()
                         .doOnNext(chunk -> text.append(chunk, 0, chunk.length))
                         .takeUntil(chunk -> text.length() > MessageBuffer.SMALL)
-                        .then(Mono.<T>error(() -> new Refusal(head.status().code(), text.start()))),
+                        .then(Mono.<T>error(() -> new ErrorStatus(head.status().code(), text.start()))),
                 MessageBuffer::close);
     }
 
-    /** For a message that no caller waits on. */
-    private static Mono<Void> courtesy(Mono<Void> message) {
-        return message.timeout(COURTESY, Threads.ENGINE).onErrorComplete();
+    /** Gives a short time limit to a message that no caller waits on, and ignores its failure. */
+    private static Mono<Void> bestEffort(Mono<Void> message) {
+        return message.timeout(BEST_EFFORT_TIMEOUT, Threads.ENGINE).onErrorComplete();
     }
 }

@@ -15,33 +15,33 @@ import reactor.core.Disposable;
 import reactor.core.publisher.Mono;
 import reactor.core.publisher.Sinks;
 
-/** One tool call, from its wait for a slot to its reply. After a stop it only listens for that reply, for a while. */
+/** One tool call, from its wait for a slot to its reply. A stopped call listens for a late reply for a while. */
 final class McpCall {
 
     /** The errors with which some servers acknowledge a cancellation. */
     private static final Set<Integer> CANCELLED = Set.of(0, -32800);
 
-    private final Origin origin;
-    private final Delivery delivery;
+    private final ServerContext server;
+    private final RequestTracker tracker;
     private final Sinks.Empty<Void> turn;
 
     // Guarded by this, since the stop and the end race. A call that has ended keeps no result, which may be large.
     private @Nullable CompletableFuture<@Nullable String> pending;
     private @Nullable Disposable lateTimer;
 
-    private McpCall(Origin origin, ToolContext context, CompletableFuture<@Nullable String> result) {
-        this.origin = origin;
-        this.delivery = new Delivery(context::isCancelled);
-        this.turn = origin.slots().enter();
+    private McpCall(ServerContext server, ToolContext context, CompletableFuture<@Nullable String> result) {
+        this.server = server;
+        this.tracker = new RequestTracker(context::isCancelled);
+        this.turn = server.bulkhead().enter();
         this.pending = result;
     }
 
-    static CompletableFuture<@Nullable String> start(Origin origin, Mono<String> work, ToolContext context) {
+    static CompletableFuture<@Nullable String> start(ServerContext server, Mono<String> work, ToolContext context) {
         CompletableFuture<@Nullable String> result = new CompletableFuture<>();
-        McpCall call = new McpCall(origin, context, result);
+        McpCall call = new McpCall(server, context, result);
         try {
-            call.delivery
-                    .track(origin.connection().whileOpen(call.turn.asMono().then(work)))
+            call.tracker
+                    .track(server.connection().whileOpen(call.turn.asMono().then(work)))
                     .singleOptional()
                     .subscribe(text -> call.end(text.orElse(null), null), error -> call.end(null, error));
         } catch (Error e) {
@@ -52,19 +52,19 @@ final class McpCall {
     }
 
     private void stop() {
-        delivery.cancel();
-        // A server that obeys never replies, so the slot cannot wait for that.
-        origin.slots().leave(turn);
+        tracker.cancel();
+        // A server that honours the cancellation never replies, so the slot is freed now.
+        server.bulkhead().leave(turn);
         if (!waitForLateReply()) {
-            delivery.giveUp();
+            tracker.giveUp();
         }
     }
 
     private synchronized boolean waitForLateReply() {
-        if (pending == null || !origin.latePlaces().tryAcquire()) {
+        if (pending == null || !server.latePermits().tryAcquire()) {
             return false;
         }
-        lateTimer = Threads.ENGINE.schedule(delivery::giveUp, NANOSECONDS.convert(origin.lateWait()), NANOSECONDS);
+        lateTimer = Threads.ENGINE.schedule(tracker::giveUp, NANOSECONDS.convert(server.lateWait()), NANOSECONDS);
         return true;
     }
 
@@ -73,7 +73,7 @@ final class McpCall {
         if (result == null) {
             return;
         }
-        origin.slots().leave(turn);
+        server.bulkhead().leave(turn);
         RuntimeException failure = error == null ? null : failure(error);
         // The rest of a run must not hold up the thread that reads all of the server's replies.
         Threads.ENGINE.schedule(() -> {
@@ -91,23 +91,23 @@ final class McpCall {
         if (lateTimer != null) {
             lateTimer.dispose();
             lateTimer = null;
-            origin.latePlaces().release();
+            server.latePermits().release();
         }
         return result;
     }
 
     private RuntimeException failure(Throwable error) {
-        boolean sent = delivery.wasSent();
-        if (delivery.isStopped() && !sent) {
+        boolean sent = tracker.wasSent();
+        if (tracker.isStopped() && !sent) {
             return new RejectedExecutionException("the call was not sent");
         }
         if (error instanceof ToolException worded) {
             return worded;
         }
-        if (delivery.isStopped() && !isReply(error)) {
+        if (tracker.isStopped() && !isReply(error)) {
             return new CancellationException("No reply came after the call was stopped");
         }
-        return origin.failure(
+        return server.failure(
                 sent ? "failed the call, which may have run" : "is not available, so the call was not sent", error);
     }
 

@@ -42,7 +42,7 @@ public final class McpServer implements AutoCloseable {
         return tools;
     }
 
-    /** Ends the session, or the process and its descendants, and waits for that. */
+    /** Ends the session, or the process and its descendants, and waits until they have ended. */
     @Override
     public void close() {
         connection.close();
@@ -93,7 +93,7 @@ public final class McpServer implements AutoCloseable {
             } catch (URISyntaxException e) {
                 throw new IllegalArgumentException(rule);
             }
-            // URI takes no name with an underscore, as Docker Compose makes them, for a host. Nor does Java's TLS.
+            // URI and Java's TLS reject a host name with an underscore, such as Docker Compose makes.
             boolean hasHost = url.getHost() != null || endpoint.matches("http://[\\w.-]+(:\\d{1,5})?([/?].*)?");
             Assert.isTrue(endpoint.matches("https?://.+") && hasHost && url.getUserInfo() == null, rule);
             return this;
@@ -155,7 +155,7 @@ public final class McpServer implements AutoCloseable {
         }
 
         /**
-         * Connects and lists the tools, blocking until it has.
+         * Connects and lists the tools, blocking until both are done.
          *
          * @throws IllegalArgumentException if settings conflict, or a list names a tool that the server does not have
          * @throws IllegalStateException if the server cannot be reached, or does not list its tools in time
@@ -164,58 +164,60 @@ public final class McpServer implements AutoCloseable {
             Assert.isTrue(command.isEmpty() != (url == null), "command or url must be set, but not both");
             Assert.isTrue(url == null || env.isEmpty(), "env goes with command, not with url");
             Assert.isTrue(url != null || headers.isEmpty(), "headers go with url, not with command");
-            Masks masks = masks();
-            Connection connection = connection(masks);
-            Slots slots = new Slots(Objects.requireNonNullElse(maxConcurrency, Integer.MAX_VALUE));
+            SecretRedactor redactor = redactor();
+            Connection connection = connection(redactor);
+            Bulkhead bulkhead = new Bulkhead(Objects.requireNonNullElse(maxConcurrency, Integer.MAX_VALUE));
             try {
-                return new McpServer(connection, select(new Origin(name, connection, slots, masks, startupTimeout)));
+                return new McpServer(
+                        connection, select(new ServerContext(name, connection, bulkhead, redactor, startupTimeout)));
             } catch (RuntimeException e) {
                 connection.close();
                 throw e;
             }
         }
 
-        private Connection connection(Masks masks) {
+        private Connection connection(SecretRedactor redactor) {
             URI endpoint = url;
             List<String> program = command;
             Map<String, String> values = Map.copyOf(endpoint == null ? env : headers);
             if (endpoint == null) {
-                return new Connection(() -> new StdioChannel(name, program, values, masks), () -> {}, startupTimeout);
+                return new Connection(
+                        () -> new StdioChannel(name, program, values, redactor), () -> {}, startupTimeout);
             }
-            // An application can block Reactor Netty's global loops. This one outlives a session, as its calls may.
+            // An application can block Reactor Netty's global loops. This loop outlives a session, as calls may.
             LoopResources loop = LoopResources.create("chai-mcp-" + name, 1, true);
             return new Connection(
                     () -> new HttpChannel(endpoint, values, loop), () -> HttpChannel.stop(loop), startupTimeout);
         }
 
-        private Masks masks() {
-            Masks masks = new Masks();
-            env.forEach(masks::addSetting);
-            headers.forEach(masks::addSetting);
-            masks.addArguments(command);
+        private SecretRedactor redactor() {
+            SecretRedactor redactor = new SecretRedactor();
+            env.forEach(redactor::addSetting);
+            headers.forEach(redactor::addSetting);
+            redactor.addArguments(command);
             if (url != null) {
-                masks.addEmbedded(url.toString());
+                redactor.addEmbedded(url.toString());
                 for (String parameter :
                         Objects.requireNonNullElse(url.getQuery(), "").split("&", -1)) {
-                    masks.addSetting(parameter.split("=", 2)[0], parameter.substring(parameter.indexOf('=') + 1));
+                    redactor.addSetting(parameter.split("=", 2)[0], parameter.substring(parameter.indexOf('=') + 1));
                 }
             }
-            return masks;
+            return redactor;
         }
 
-        private List<Tool> select(Origin origin) {
-            Map<String, McpSchema.Tool> listed = list(origin);
+        private List<Tool> select(ServerContext server) {
+            Map<String, McpSchema.Tool> listed = list(server);
             requireListed("tools", included, listed.keySet());
             requireListed("exclude-tools", excluded, listed.keySet());
             requireListed("requires-approval", needApproval, listed.keySet());
             requireListed("idempotent", idempotent, listed.keySet());
             return listed.values().stream()
                     .filter(tool -> has(included, tool) && !has(excluded, tool))
-                    .<Tool>map(tool -> new McpTool(origin, tool, policy(tool)))
+                    .<Tool>map(tool -> new McpTool(server, tool, policy(tool)))
                     .toList();
         }
 
-        /** It sets no concurrency, since the executor would count a stopped call that only listens for its reply. */
+        /** Sets no concurrency, since the executor would count a stopped call that only listens for its reply. */
         private ToolPolicy policy(McpSchema.Tool tool) {
             McpSchema.ToolAnnotations hints = tool.annotations();
             boolean marked = hints != null
@@ -223,13 +225,13 @@ public final class McpServer implements AutoCloseable {
             return new ToolPolicy(timeout, marked || has(idempotent, tool), has(needApproval, tool), null);
         }
 
-        private Map<String, McpSchema.Tool> list(Origin origin) {
+        private Map<String, McpSchema.Tool> list(ServerContext server) {
             Mono<Map<String, McpSchema.Tool>> listing =
-                    origin.connection().client().flatMap(Listing::of);
-            return Objects.requireNonNull(origin.connection()
-                    .inTime(Delivery.untilDone(listing))
+                    server.connection().client().flatMap(ToolListing::of);
+            return Objects.requireNonNull(server.connection()
+                    .withTimeout(RequestTracker.untilDone(listing))
                     .onErrorMap(error -> new IllegalStateException(
-                            "The MCP server \"" + name + "\" did not list its tools: " + origin.explain(error)))
+                            "The MCP server \"" + name + "\" did not list its tools: " + server.explain(error)))
                     .block());
         }
 

@@ -25,7 +25,7 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.core.type.TypeReference;
 
 /** One tool of a server. */
-record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implements Tool {
+record McpTool(ServerContext server, McpSchema.Tool listed, ToolPolicy policy) implements Tool {
 
     private static final int MAX_FOLLOW_UPS = 10;
     private static final Duration FOLLOW_UP_PAUSE = Duration.ofMillis(50);
@@ -40,7 +40,7 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
         String description = listed.description() != null ? listed.description() : listed.title();
         return new ToolSpec(
                 name(),
-                origin.masks().inResult(Objects.requireNonNullElse(description, listed.name())),
+                server.redactor().redactResult(Objects.requireNonNullElse(description, listed.name())),
                 Channel.MAPPER.writeValueAsString(schema));
     }
 
@@ -57,16 +57,16 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
     @Override
     public CompletableFuture<@Nullable String> call(String arguments, ToolContext context) {
         Map<String, Object> values = read(arguments);
-        Mono<String> work = origin.connection()
+        Mono<String> work = server.connection()
                 .client()
                 .flatMap(client -> send(
                         client.tool(listed).arguments(values).meta(Map.of(IDEMPOTENCY_KEY, context.idempotencyKey())),
                         0))
                 .retryWhen(Retry.max(1)
-                        .filter(HttpChannel.Expired.class::isInstance)
-                        .onRetryExhaustedThrow((retry, last) -> origin.failure("refused the call", last.failure())))
+                        .filter(HttpChannel.SessionExpired.class::isInstance)
+                        .onRetryExhaustedThrow((retry, last) -> server.failure("refused the call", last.failure())))
                 .mapNotNull(this::text);
-        return McpCall.start(origin, work, context);
+        return McpCall.start(server, work, context);
     }
 
     /** The SDK can follow up by itself, but it would pause on Reactor's shared scheduler. */
@@ -88,30 +88,30 @@ record McpTool(Origin origin, McpSchema.Tool listed, ToolPolicy policy) implemen
     }
 
     private @Nullable String text(McpSchema.CallToolResult result) {
-        String text = Results.text(result);
+        String text = ResultText.text(result);
         if (Boolean.TRUE.equals(result.isError())) {
             throw new ToolException(
                     text.isBlank()
                             ? "The tool failed and gave no reason."
-                            : origin.masks().inError(text));
+                            : server.redactor().redactError(text));
         }
-        return text.isEmpty() ? null : origin.masks().inResult(text);
+        return text.isEmpty() ? null : server.redactor().redactResult(text);
     }
 
     @Override
     public String toString() {
-        return "\"" + listed.name() + "\" of the MCP server \"" + origin.name() + "\"";
+        return "\"" + listed.name() + "\" of the MCP server \"" + server.name() + "\"";
     }
 
-    /** It depends on nothing but the two names, so it stays the same when other tools come and go. */
+    /** The name for the model. Only the server's and the tool's names decide it, so other tools cannot change it. */
     private String name() {
-        String plain = origin.name() + "_" + listed.name();
+        String plain = server.name() + "_" + listed.name();
         // With no '_' in the server's name, no two pairs give one name.
-        if (!origin.name().contains("_") && plain.matches("[a-zA-Z][\\w-]{0,63}")) {
+        if (!server.name().contains("_") && plain.matches("[a-zA-Z][\\w-]{0,63}")) {
             return plain;
         }
         String portable = plain.replaceAll("[^\\w-]", "_").replaceFirst("^(?=[\\d-])", "_");
-        String hash = DigestUtils.md5DigestAsHex((origin.name() + "\0" + listed.name()).getBytes(UTF_8));
+        String hash = DigestUtils.md5DigestAsHex((server.name() + "\0" + listed.name()).getBytes(UTF_8));
         return portable.substring(0, Math.min(portable.length(), 55)) + "_" + hash.substring(0, 8);
     }
 

@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * One message as it arrives. All servers' messages share a sixteenth of the heap while they arrive, and an eighth while
- * they are parsed. A message that does not fit is dropped as it comes, and only its outline is kept.
+ * they are parsed. A message that does not fit is dropped as it comes, and only its summary is kept.
  */
 final class MessageBuffer implements AutoCloseable {
 
@@ -33,14 +33,14 @@ final class MessageBuffer implements AutoCloseable {
     private static final AtomicLong arriving = new AtomicLong();
     private static final AtomicLong parsing = new AtomicLong();
 
-    // Estimates of the heap that Jackson, the SDK and Results need between them, with all their copies.
+    // Estimates of the heap that Jackson, the SDK and ResultText need between them, with all their copies.
     private static final int COST_OF_BYTE = 8;
     private static final int COST_OF_VALUE = 256;
 
     private static final int MAX_BYTES = (int) Math.min(16 << 20, MAX_PARSING / COST_OF_BYTE);
     private static final byte[] NOTHING = {};
 
-    private final Outline outline = new Outline();
+    private final MessageSummary summary = new MessageSummary();
 
     // Guarded by this, since a call that ends closes its buffer from any thread.
     private byte[] bytes = NOTHING;
@@ -48,7 +48,7 @@ final class MessageBuffer implements AutoCloseable {
     private @Nullable String refusal;
 
     synchronized void append(byte[] chunk, int from, int to) {
-        outline.append(chunk, from, to);
+        summary.append(chunk, from, to);
         long start = length;
         length += to - from;
         if (length > MAX_BYTES) {
@@ -65,7 +65,7 @@ final class MessageBuffer implements AutoCloseable {
     }
 
     synchronized @Nullable Object answeredId() {
-        return outline.answeredId();
+        return summary.answeredId();
     }
 
     /** Throws if the message has been dropped. */
@@ -80,7 +80,7 @@ final class MessageBuffer implements AutoCloseable {
         return new String(bytes, 0, (int) Math.min(Math.min(length, bytes.length), SMALL), UTF_8);
     }
 
-    /** The memory stays reserved until the receiver returns, so it should be done with the message by then. */
+    /** The memory stays reserved until the receiver returns, so the receiver should not keep the message. */
     void parse(Consumer<JSONRPCMessage> receiver) throws Unreadable {
         long reserved = reserveForParsing();
         try {
@@ -120,13 +120,13 @@ final class MessageBuffer implements AutoCloseable {
     }
 
     private long cost() {
-        return length * COST_OF_BYTE + outline.values() * COST_OF_VALUE;
+        return length * COST_OF_BYTE + summary.values() * COST_OF_VALUE;
     }
 
     private boolean grow() {
         int size = (int) Math.max(length, Math.min(bytes.length * 3L / 2, MAX_BYTES));
         int more = size - bytes.length;
-        // The last quarter is kept for small messages, so that large ones fail no others.
+        // The last quarter is kept for small messages, so that large messages cannot make them fail.
         if (!take(arriving, more, length <= SMALL ? MAX_ARRIVING : MAX_ARRIVING / 4 * 3)) {
             dropForLackOfRoom();
             return false;

@@ -11,12 +11,12 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the messages in an HTTP response, which is one message or a stream of server-sent events. Spring's decoders would
- * buffer each response on their own, outside the bound that {@link MessageBuffer} keeps on all of them.
+ * buffer each response on their own, outside the bound that {@link MessageBuffer} keeps on all responses.
  */
 final class ResponseReader implements AutoCloseable {
 
     /** Where a stream that ended early can be taken up again, and when. */
-    static final class Bookmark {
+    static final class ResumePoint {
         volatile @Nullable String eventId;
         volatile Duration retry = Duration.ofSeconds(1);
     }
@@ -25,7 +25,7 @@ final class ResponseReader implements AutoCloseable {
     private static final byte[] LINE_BREAK = {'\n'};
 
     private final boolean events;
-    private final Bookmark bookmark;
+    private final ResumePoint resumePoint;
     private final Consumer<JSONRPCMessage> receiver;
 
     // The line so far, unless it holds data.
@@ -39,9 +39,9 @@ final class ResponseReader implements AutoCloseable {
     private MessageBuffer message = new MessageBuffer();
     private boolean closed;
 
-    ResponseReader(boolean events, Bookmark bookmark, Consumer<JSONRPCMessage> receiver) {
+    ResponseReader(boolean events, ResumePoint resumePoint, Consumer<JSONRPCMessage> receiver) {
         this.events = events;
-        this.bookmark = bookmark;
+        this.resumePoint = resumePoint;
         this.receiver = receiver;
     }
 
@@ -98,13 +98,13 @@ final class ResponseReader implements AutoCloseable {
         } else if (line.startsWith("id:")) {
             id = value;
         } else if (line.startsWith("retry:") && value.matches("\\d{1,9}")) {
-            bookmark.retry = Duration.ofMillis(Integer.parseInt(value));
+            resumePoint.retry = Duration.ofMillis(Integer.parseInt(value));
         }
     }
 
     private void endEvent() throws Unreadable {
         if (id != null) {
-            bookmark.eventId = id;
+            resumePoint.eventId = id;
         }
         boolean wanted = type.isEmpty() || type.equals("message");
         type = "";

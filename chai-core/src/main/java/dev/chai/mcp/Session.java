@@ -22,8 +22,8 @@ import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
 
 /**
- * One connection, on which the SDK's newer client talks to a server of either generation. For tools, the older one
- * differs only in its handshake and in what each request says about the client.
+ * One connection, on which the SDK's newer client talks to a server of either generation. For tools, the older
+ * generation differs only in its handshake and in what each request says about the client.
  */
 final class Session implements McpClientTransport {
 
@@ -37,7 +37,7 @@ final class Session implements McpClientTransport {
     final Channel channel;
     final McpAsyncClient client;
     private final boolean older;
-    private final Set<Delivery> inFlight = ConcurrentHashMap.newKeySet();
+    private final Set<RequestTracker> inFlight = ConcurrentHashMap.newKeySet();
 
     private Session(Channel channel, boolean older) {
         this.channel = channel;
@@ -67,9 +67,9 @@ final class Session implements McpClientTransport {
     }
 
     /**
-     * This session, if the server still knows it and answers. Keeping it keeps the server's state. A server that does
-     * one thing at a time is silent during a call, so it is not given up while someone waits for one. Nobody
-     * waits for a call that was stopped.
+     * This session, if the server still knows it and answers. Keeping the session keeps the server's state. A server
+     * that does one thing at a time is silent during a call, so silence ends the session only if every call in flight
+     * has been stopped.
      */
     Mono<Session> confirm(Duration timeout) {
         return ask(channel, new JSONRPCRequest("ping", UUID.randomUUID().toString()))
@@ -84,31 +84,31 @@ final class Session implements McpClientTransport {
         return !older && channel instanceof HttpChannel;
     }
 
-    /** The SDK leaves its own timeout to the transport, so here there is none. */
+    /** The SDK leaves timeouts to the transport, and this transport sets none. */
     @Override
     public Flux<JSONRPCMessage> exchange(McpTransportRequest request) {
         return Flux.deferContextual(context -> {
-            Delivery delivery = Delivery.of(context);
-            inFlight.add(delivery);
-            return request(channel, older ? forOlder(request) : request, delivery)
+            RequestTracker tracker = RequestTracker.of(context);
+            inFlight.add(tracker);
+            return request(channel, older ? forOlder(request) : request, tracker)
                     .<JSONRPCMessage>map(response -> response.result() instanceof Map<?, ?> result
                                     && request.method().equals("tools/call")
-                            ? JSONRPCResponse.result(response.id(), Results.withTextOnly(result))
+                            ? JSONRPCResponse.result(response.id(), ResultText.withTextOnly(result))
                             : response)
-                    // Before the reply is passed on, since that may start the same call's next request.
-                    .doOnSuccess(response -> inFlight.remove(delivery))
-                    .doOnError(error -> inFlight.remove(delivery))
-                    .doOnCancel(() -> inFlight.remove(delivery));
+                    // Removed before the reply is passed on, since the reply may start the same call's next request.
+                    .doOnSuccess(response -> inFlight.remove(tracker))
+                    .doOnError(error -> inFlight.remove(tracker))
+                    .doOnCancel(() -> inFlight.remove(tracker));
         });
     }
 
     private boolean isAwaited() {
-        return inFlight.stream().anyMatch(delivery -> !delivery.isStopped());
+        return inFlight.stream().anyMatch(tracker -> !tracker.isStopped());
     }
 
-    private static Mono<JSONRPCResponse> request(Channel channel, McpTransportRequest request, Delivery delivery) {
+    private static Mono<JSONRPCResponse> request(Channel channel, McpTransportRequest request, RequestTracker tracker) {
         try {
-            return channel.request(request, delivery);
+            return channel.request(request, tracker);
         } catch (RuntimeException | Error e) {
             return Mono.error(e);
         }
@@ -132,7 +132,7 @@ final class Session implements McpClientTransport {
     private static Mono<Object> ask(Channel channel, JSONRPCRequest message) {
         McpTransportRequest request =
                 McpTransportRequest.builder(message, LAST_OLDER).build();
-        return Mono.deferContextual(context -> request(channel, request, Delivery.of(context)))
+        return Mono.deferContextual(context -> request(channel, request, RequestTracker.of(context)))
                 .flatMap(response -> response.error() == null
                         ? Mono.justOrEmpty(response.result())
                         : Mono.error(new McpException(response.error())));
@@ -140,6 +140,6 @@ final class Session implements McpClientTransport {
 
     private static boolean isRefusal(Throwable error) {
         return error instanceof McpException
-                || (error instanceof HttpChannel.Refusal http && (http.status == 400 || http.status == 404));
+                || (error instanceof HttpChannel.ErrorStatus http && (http.status == 400 || http.status == 404));
     }
 }

@@ -29,39 +29,40 @@ import reactor.core.publisher.MonoSink;
 /** A child process, with a daemon thread on each of its pipes and one that waits for it to exit. */
 final class StdioChannel implements Channel {
 
-    /** A message to write. If it is a request, it has a call that waits for the reply. */
+    /** A message to write. A request has a waiter for its reply. */
     private record Outgoing(
             JSONRPCMessage message, @Nullable Waiter waiter) {}
 
-    private record Waiter(JSONRPCRequest request, MonoSink<JSONRPCResponse> sink, Delivery delivery) {}
+    private record Waiter(JSONRPCRequest request, MonoSink<JSONRPCResponse> sink, RequestTracker tracker) {}
 
-    private interface Chore {
+    private interface PipeTask {
         void run() throws IOException, InterruptedException;
     }
 
     private static final Logger log = LoggerFactory.getLogger(McpServer.class);
     private static final int MAX_UNSENT = 10_000;
-    private static final Duration LAST_WORDS = Duration.ofMillis(200);
+    private static final Duration LAST_OUTPUT_WAIT = Duration.ofMillis(200);
     private static final int MAX_LOG_LINE = 64 << 10;
-    // Past this a line is taken to be endless, so that no other reply can follow it.
+    // A longer line is taken to be endless, which means that no other reply can follow.
     private static final long MAX_SKIPPED = 256 << 20;
 
     private final String name;
-    private final Masks masks;
+    private final SecretRedactor redactor;
     private final ChildProcess child;
     private final Process process;
     private final BlockingQueue<Outgoing> unsent = new LinkedBlockingQueue<>(MAX_UNSENT);
     private final Map<Object, Waiter> waiting = new ConcurrentHashMap<>();
     private final Mono<Void> ending;
     private volatile @Nullable String lost;
-    private volatile boolean greeted;
+    private volatile boolean handshakeDone;
     // A request was given up on, and nothing has been answered since.
     private volatile boolean silent;
     private volatile String lastLog = "";
 
-    StdioChannel(String name, List<String> command, Map<String, String> env, Masks masks) throws IOException {
+    StdioChannel(String name, List<String> command, Map<String, String> env, SecretRedactor redactor)
+            throws IOException {
         this.name = name;
-        this.masks = masks;
+        this.redactor = redactor;
         child = new ChildProcess(command, env);
         process = child.process;
         Thread writer = daemon("stdin", this::write);
@@ -80,10 +81,10 @@ final class StdioChannel implements Channel {
     }
 
     @Override
-    public Mono<JSONRPCResponse> request(McpTransportRequest request, Delivery delivery) {
+    public Mono<JSONRPCResponse> request(McpTransportRequest request, RequestTracker tracker) {
         Object id = McpStdio.idKey(request.message().id());
         return Mono.create(sink -> {
-            Waiter waiter = new Waiter(request.message(), sink, delivery);
+            Waiter waiter = new Waiter(request.message(), sink, tracker);
             waiting.put(id, waiter);
             String reason = lost;
             if (reason != null || !unsent.offer(new Outgoing(request.message(), waiter))) {
@@ -93,7 +94,7 @@ final class StdioChannel implements Channel {
             sink.onCancel(() -> {
                 if (waiting.remove(id) != null) {
                     silent = true;
-                    unsent.removeIf(next -> next.waiter != null && next.waiter.delivery == delivery);
+                    unsent.removeIf(next -> next.waiter != null && next.waiter.tracker == tracker);
                 }
             });
         });
@@ -137,13 +138,13 @@ final class StdioChannel implements Channel {
     private boolean begin(Waiter waiter) {
         Object id = McpStdio.idKey(waiter.request.id());
         boolean wanted = waiting.containsKey(id)
-                && waiter.delivery.begin(() -> {
+                && waiter.tracker.begin(() -> {
                     if (waiting.containsKey(id)) {
                         silent = true;
                         post(Channel.cancellation(waiter.request));
                     }
                 });
-        // A call that the loss of the process has failed meanwhile may have been told that it was not sent.
+        // If the process was lost meanwhile, the call may have been reported as not sent, so it must not be written.
         if (wanted && waiting.containsKey(id)) {
             return true;
         }
@@ -214,7 +215,7 @@ final class StdioChannel implements Channel {
         } else if (message instanceof JSONRPCResponse response && response.id() != null) {
             silent = false;
             if (response.id().equals(Session.HANDSHAKE_ID)) {
-                greeted = true;
+                handshakeDone = true;
                 child.noteDescendants();
             }
             Waiter waiter = waiting.remove(McpStdio.idKey(response.id()));
@@ -222,7 +223,7 @@ final class StdioChannel implements Channel {
                 try {
                     waiter.sink.success(response);
                 } catch (Error e) {
-                    waiter.delivery.fail(e);
+                    waiter.tracker.fail(e);
                 }
             }
         }
@@ -237,14 +238,14 @@ final class StdioChannel implements Channel {
 
     private void log(String line) {
         if (!line.isBlank()) {
-            lastLog = masks.excerpt(line);
+            lastLog = redactor.excerpt(line);
             log.info("MCP server \"{}\": {}", name, lastLog);
         }
     }
 
     /** Leaves time to read an answer or a complaint that the process wrote as it ended. */
     private void loseSoon() {
-        Mono.delay(LAST_WORDS, Threads.ENGINE)
+        Mono.delay(LAST_OUTPUT_WAIT, Threads.ENGINE)
                 .subscribe(tick -> lose(
                         process.isAlive()
                                 ? "its process closed a pipe"
@@ -252,8 +253,8 @@ final class StdioChannel implements Channel {
     }
 
     private void lose(String cause) {
-        // Later on, its log may be about another user's call.
-        String reason = greeted || lastLog.isEmpty() ? cause : cause + ", after it wrote: " + lastLog;
+        // After the handshake, the server's last log line may be about another user's call.
+        String reason = handshakeDone || lastLog.isEmpty() ? cause : cause + ", after it wrote: " + lastLog;
         boolean first = lost == null;
         if (first) {
             lost = reason;
@@ -264,10 +265,10 @@ final class StdioChannel implements Channel {
         }
     }
 
-    private Thread daemon(String job, Chore chore) {
+    private Thread daemon(String job, PipeTask task) {
         Runnable guarded = () -> {
             try {
-                chore.run();
+                task.run();
             } catch (Throwable e) {
                 lose("Chai's " + job + " thread for it failed: " + (e instanceof IOException ? e.getMessage() : e));
             }

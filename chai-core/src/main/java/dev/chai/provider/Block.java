@@ -24,8 +24,8 @@ public final class Block {
 
     private final ReplyDraft reply;
     private Kind kind;
-    private Pieces content = new Pieces();
-    private @Nullable Pieces opaque;
+    private SegmentedText content = new SegmentedText();
+    private @Nullable SegmentedText opaque;
     private String id = "";
     private String name = "";
 
@@ -46,7 +46,7 @@ public final class Block {
     /** Corrects the content. Deltas that were reported stay as they were. */
     public Block replace(String corrected) {
         reply.charge(corrected.length() - content.length());
-        content = new Pieces();
+        content = new SegmentedText();
         content.write(corrected);
         return this;
     }
@@ -63,14 +63,14 @@ public final class Block {
         if (!more.isEmpty()) {
             reply.received(Kind.HIDDEN, more);
             if (opaque == null) {
-                opaque = new Pieces();
+                opaque = new SegmentedText();
             }
             opaque.write(more);
         }
         return this;
     }
 
-    /** Gives a call its id and name. The first of each that is not empty stays. */
+    /** Gives a call its id and name. The first id and the first name that are not empty are kept. */
     public Block identify(String callId, String toolName) {
         if (id.isEmpty() && !callId.isEmpty()) {
             reply.received(Kind.HIDDEN, callId);
@@ -129,7 +129,7 @@ public final class Block {
         return new Part.ToolCall(id, name, orEmptyObject(text), state);
     }
 
-    /** It is equal for two calls with the same id, tool and arguments, however those are spaced and ordered. */
+    /** A key that is equal for calls with the same id, tool and arguments, in any spacing and order of fields. */
     Object callKey() {
         String arguments = orEmptyObject(content());
         JsonNode tree = Json.treeOrMissing(arguments);

@@ -63,7 +63,7 @@ final class Connections {
                     try {
                         return start();
                     } catch (LinkageError e) {
-                        // Reactor would only log it, and leave the call to its timeout.
+                        // Reactor would only log the error, and leave the call to its timeout.
                         throw new IllegalStateException("A library that the HTTP client needs is missing or unfit", e);
                     }
                 })
@@ -77,7 +77,7 @@ final class Connections {
         return ready != null ? Flux.defer(() -> use.apply(ready)) : clients.flatMapMany(use);
     }
 
-    /** Takes a place among the calls that run or wait, which {@link #leave} gives back. It throws if there is none. */
+    /** Takes a place among the calls that run or wait, or throws if none is free. {@link #leave} gives it back. */
     void enter() {
         requireOpen();
         long capacity = (long) settings.maxConnections() + settings.maxPending();
@@ -127,8 +127,8 @@ final class Connections {
                 .evictInBackground(settings.maxIdleTime())
                 .lifo()
                 .build();
-        // Daemon threads of its own: Spring stops Reactor Netty's global ones whenever any context closes.
-        // One for two cores is plenty for waiting on models, and spares hand-offs between loops.
+        // The provider has its own daemon threads, since Spring stops Reactor Netty's whenever any context closes.
+        // One thread for two cores is plenty for waiting on models, and spares hand-offs between loops.
         LoopResources loops = LoopResources.create(
                 "chai-" + name, Math.max(1, Runtime.getRuntime().availableProcessors() / 2), true);
         shutdown = Mono.whenDelayError(
@@ -188,7 +188,7 @@ final class Connections {
 
     synchronized void close() {
         closed = true;
-        // Its timeout may start one of Reactor's shared threads, which would keep the closing thread's class loader.
+        // The shutdown's timer may start a shared Reactor thread, which would keep the closing thread's class loader.
         shutdown.subscribeOn(Threads.IO).onErrorComplete().subscribe();
         shutdown = Mono.empty();
     }

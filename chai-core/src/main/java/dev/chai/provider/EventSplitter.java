@@ -24,7 +24,7 @@ final class EventSplitter {
     private final int limit;
     private final Sink sink;
     // The buffer holds the event's data so far, from dataStart to dataEnd, then the unfinished line from lineStart.
-    private final Bytes buffer;
+    private final HeapBuffer buffer;
     private int dataStart;
     private int dataEnd;
     private int lineStart;
@@ -35,7 +35,7 @@ final class EventSplitter {
     EventSplitter(int limit, Sink sink) {
         this.limit = limit;
         this.sink = sink;
-        this.buffer = new Bytes(limit);
+        this.buffer = new HeapBuffer(limit);
     }
 
     void accept(DataBuffer chunk) {

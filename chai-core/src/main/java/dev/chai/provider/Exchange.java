@@ -31,8 +31,8 @@ import org.springframework.web.reactive.function.client.WebClientException;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
-import reactor.netty.channel.AbortedException;
 import reactor.netty.Connection;
+import reactor.netty.channel.AbortedException;
 
 /** One attempt at a model call, from taking a place in the pool to the last event. */
 final class Exchange {
@@ -108,7 +108,7 @@ final class Exchange {
                         failure -> wasStale(failure) ? post(clients.fresh(), uri, body, token) : Flux.error(failure));
     }
 
-    /** A server may close an idle connection just as it is reused. That is no failure of the provider. */
+    /** A server may close an idle connection just as it is reused. Such a close is no failure of the provider. */
     private boolean wasStale(Throwable failure) {
         // A cancel closes the connection too, and the event loop may report that before the cancel has reached it.
         return !cancelled
@@ -126,8 +126,8 @@ final class Exchange {
     }
 
     private Mono<Void> write(ClientHttpRequest request, List<byte[]> body, @Nullable String token) {
-        // Set here, they skip two copies that WebClient would make and keep, and stay out of its exceptions.
-        // What a customizer has set wins.
+        // Headers set here skip two copies that WebClient would make and keep, and stay out of its exceptions.
+        // A header that a customizer has set wins.
         HttpHeaders headers = request.getHeaders();
         if (token != null && !headers.containsHeader(HttpHeaders.AUTHORIZATION)) {
             headers.setBearerAuth(token);
@@ -267,7 +267,7 @@ final class Exchange {
         }
     }
 
-    /** The one way out for a failure: it gains the model's name and the response's details, and loses any secret. */
+    /** Adds the model's name and the response's details to a failure, and redacts secrets. Every failure comes here. */
     private ModelException describe(ModelException failure) {
         ReplyDecoder reply = decoder;
         ModelException.Details details = reply == null ? failure.details() : reply.details(failure.details(), secrets);
@@ -294,7 +294,7 @@ final class Exchange {
 
     /**
      * WebClient closes the connection itself, except that it drains or drops a response that is just arriving. This
-     * comes after the cancel has reached it, or it would log the close as the server's fault.
+     * method runs after the cancel has reached WebClient, which would otherwise log the close as the server's fault.
      */
     private void afterCancel() {
         if (cancelled && leave()) {

@@ -3,7 +3,7 @@ package dev.chai.provider;
 import dev.chai.model.FailureReason;
 import java.util.Locale;
 
-/** What the words for the end of a reply mean. It is one list, since gateways pass one vendor's words through another's protocol. */
+/** The meaning of each finish reason. All protocols share the list, since gateways pass on other vendors' reasons. */
 final class FinishReasons {
 
     private FinishReasons() {}

@@ -24,7 +24,7 @@ public final class JsonReader implements AutoCloseable {
 
     static final int MAX_DEPTH = 200;
 
-    /** Jackson holds several copies of a string while it builds one, which a small heap cannot afford past this. */
+    /** Jackson holds several copies of a string while it builds one, too many for a small heap past this size. */
     private static final int LARGE_PAYLOAD = 1024 * 1024;
 
     // The default buffer pool is a shared queue, which costs a third of the time spent on a stream.
@@ -117,7 +117,7 @@ public final class JsonReader implements AutoCloseable {
                 };
     }
 
-    /** This string, or the empty one. It can be read only once. */
+    /** This string, or the empty one. A string can be read only once. */
     public String string() {
         if (parser.currentToken() != JsonToken.VALUE_STRING) {
             return "";
@@ -125,7 +125,7 @@ public final class JsonReader implements AutoCloseable {
         if (length < LARGE_PAYLOAD) {
             return parser.getString();
         }
-        Pieces text = new Pieces();
+        SegmentedText text = new SegmentedText();
         parser.readString(text);
         return text.toString();
     }
@@ -158,7 +158,7 @@ public final class JsonReader implements AutoCloseable {
         return parser.currentToken() == JsonToken.VALUE_NUMBER_INT ? parser.getIntValue() : -1;
     }
 
-    /** Whether this is {@code true}. */
+    /** Whether this value is {@code true}. */
     public boolean isTrue() {
         return parser.currentToken() == JsonToken.VALUE_TRUE;
     }

@@ -37,7 +37,7 @@ final class ReplyDecoder {
     private final Memo memo;
     private final ReplyDraft draft;
     private final ReplyReader reader;
-    private final Bytes body;
+    private final HeapBuffer body;
     private @Nullable EventSplitter splitter;
     private @Nullable ModelException failure;
     private boolean atEnd;
@@ -54,7 +54,7 @@ final class ReplyDecoder {
             beginStream();
         }
         this.reader = protocol.reader(draft);
-        this.body = new Bytes(limit);
+        this.body = new HeapBuffer(limit);
     }
 
     private EventSplitter beginStream() {
@@ -78,7 +78,7 @@ final class ReplyDecoder {
     }
 
     private void read(DataBuffer chunk) {
-        // The limit on a reply's size is checked below. Counting past it would blame memory for an oversized reply.
+        // The limit on a reply's size is checked below. Counting past the limit would report a lack of memory.
         long held = draft.size() + (splitter == null ? body.length : splitter.buffered());
         memo.holdReply(Math.min(held + chunk.readableByteCount(), limit));
         if (splitter != null) {
@@ -171,7 +171,7 @@ final class ReplyDecoder {
         }
     }
 
-    /** The whole reply, after {@link #flush}. It throws a failure that {@link #details} has yet to describe. */
+    /** The whole reply, after {@link #flush}. A failure is thrown without the {@link #details} of the response. */
     ModelEvent.Completed complete(String issuer, long outputLimit, Secrets secrets) {
         if (failure != null) {
             throw failure;
@@ -185,7 +185,7 @@ final class ReplyDecoder {
                 secrets.redactIfPresent(draft.servedModel()));
     }
 
-    /** What a failure already tells, with what the rest of the response adds. */
+    /** A failure's details, completed from the rest of the response. */
     ModelException.Details details(ModelException.Details known, Secrets secrets) {
         Duration retryAfter = ProviderError.retryAfter(headers);
         return new ModelException.Details(
@@ -201,7 +201,7 @@ final class ReplyDecoder {
         return failure != null && failure.reason() == FailureReason.OVERLOADED;
     }
 
-    /** Whether to send again. With an error status the server may say so itself, but credit never returns by waiting. */
+    /** Whether to send again. With an error status the server may say so itself, but spent credit is never retried. */
     boolean retryable(ModelException e) {
         String advice = status < 400 ? null : headers.getFirst("x-should-retry");
         return e.reason() != FailureReason.QUOTA_EXHAUSTED

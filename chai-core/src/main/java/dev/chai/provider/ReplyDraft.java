@@ -85,8 +85,8 @@ public final class ReplyDraft {
     }
 
     /**
-     * Takes the reply's own id from the cursor. It stands in where no header names the request. Streams repeat it in
-     * each event, so only the first is decoded.
+     * Takes the reply's own id from the cursor. The id stands in where no header names the request. Streams
+     * repeat the id in each event, so only the first is decoded.
      */
     public void readResponseId(JsonReader json) {
         if (responseId == null) {
@@ -229,7 +229,7 @@ public final class ReplyDraft {
     }
 
     /**
-     * The finished message. It throws if the reply fell short.
+     * Returns the finished message, or throws if the reply fell short.
      *
      * @param outputLimit in tokens, as the request gave it
      */
@@ -257,7 +257,7 @@ public final class ReplyDraft {
 
     private boolean reaches(long outputLimit) {
         long output = Objects.requireNonNullElse(usage.outputTokens(), 0L);
-        // A count above the limit comes from a server that does not hold reasoning to it.
+        // A count above the limit comes from a server that does not count reasoning toward the limit.
         long limited = output > outputLimit ? output - Objects.requireNonNullElse(usage.reasoningTokens(), 0L) : output;
         return limited >= outputLimit;
     }

@@ -19,7 +19,7 @@ import org.springframework.ai.tool.method.MethodToolCallback;
 import org.springframework.core.NestedExceptionUtils;
 
 /** Calls a Spring AI callback on a tool thread. */
-record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, Arguments arguments) implements Tool {
+record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, ArgumentCheck arguments) implements Tool {
 
     private static final Logger log = LoggerFactory.getLogger(SpringAiTools.class);
 
@@ -29,7 +29,7 @@ record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, Arg
         if (callback.getToolMetadata().returnDirect()) {
             log.warn("Tool \"{}\" sets returnDirect, but its result will go to the model like any other", spec.name());
         }
-        return new CallbackTool(callback, spec, policy, Arguments.of(spec.inputSchema()));
+        return new CallbackTool(callback, spec, policy, ArgumentCheck.of(spec.inputSchema()));
     }
 
     @Override
@@ -40,7 +40,7 @@ record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, Arg
     @Override
     public String call(String json, ToolContext context) throws Exception {
         String input = arguments.checked(json);
-        // Never empty: Spring AI refuses to give an empty context to a method that takes one.
+        // The context is never empty, since Spring AI refuses to give an empty context to a method that takes one.
         Map<String, Object> values = new HashMap<>(context.values());
         values.put("chai.runId", context.runId());
         values.put("chai.idempotencyKey", context.idempotencyKey());
@@ -50,7 +50,7 @@ record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, Arg
             if (cameFromBinding(e)) {
                 String reason = String.valueOf(
                         NestedExceptionUtils.getMostSpecificCause(e).getMessage());
-                throw Arguments.invalid(reason.lines().findFirst().orElse(""));
+                throw ArgumentCheck.invalid(reason.lines().findFirst().orElse(""));
             }
             throw e instanceof ToolExecutionException && e.getCause() instanceof Exception cause ? cause : e;
         }
@@ -63,7 +63,7 @@ record CallbackTool(ToolCallback callback, ToolSpec spec, ToolPolicy policy, Arg
 
     /**
      * Spring AI throws the same types for a bad argument as for a tool's own failure, whose message the model must not
-     * see. Only the place tells them apart.
+     * see. Only the stack trace tells the two apart.
      */
     private static boolean cameFromBinding(RuntimeException error) {
         if (error instanceof ToolException) {

@@ -1,10 +1,10 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.results.ToolResults;
 import static dev.chai.model.Part.ToolResult.errorContent;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.chai.tool.ToolOutcome.Status;
+import dev.chai.tool.internal.results.ToolResults;
 import java.io.InterruptedIOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.time.Duration;

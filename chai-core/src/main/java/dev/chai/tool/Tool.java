@@ -9,10 +9,10 @@ import org.jspecify.annotations.Nullable;
  */
 public interface Tool {
 
-    /** What the model is told. It is read once, when an agent is built. */
+    /** What the model is told. The spec is read once, when an agent is built. */
     ToolSpec spec();
 
-    /** How calls are run. It is read once, when an agent is built. */
+    /** How calls are run. The policy is read once, when an agent is built. */
     default ToolPolicy policy() {
         return ToolPolicy.DEFAULT;
     }
@@ -23,7 +23,7 @@ public interface Tool {
      * @param arguments a JSON object, as text
      * @return the result, or a {@code Mono} or {@code CompletionStage} of it. The model gets a string as it is and any
      *     other value as JSON
-     * @throws ToolException to tell the model what went wrong. Of any other exception it learns only that the tool
+     * @throws ToolException to tell the model what went wrong. Of other exceptions the model learns only that the tool
      *     failed
      */
     @Nullable

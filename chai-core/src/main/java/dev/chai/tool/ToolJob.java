@@ -1,10 +1,10 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.results.ResultJson;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.chai.model.MemoryLimit;
 import dev.chai.model.Part;
+import dev.chai.tool.internal.results.ResultJson;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;

@@ -17,7 +17,7 @@ import org.springframework.util.ReflectionUtils;
 
 /**
  * Keeps the transactions of a tool call that timed out or was cancelled from committing. Spring Boot applications have
- * it as a bean. In a plain Spring context, declare it as one; with no context, call {@link #guard}.
+ * this bean. In a plain Spring context, declare the bean yourself; with no context, call {@link #guard}.
  */
 public final class ToolTransactions implements BeanPostProcessor {
 
@@ -25,7 +25,7 @@ public final class ToolTransactions implements BeanPostProcessor {
             "org.springframework.transaction.ConfigurableTransactionManager", ToolTransactions.class.getClassLoader());
 
     /**
-     * Guards a transaction manager, or those that an object has in its fields, its templates or its proxy's advice.
+     * Guards a transaction manager, or the managers in an object's fields, its templates or its proxy's advice.
      * Transactions outside tool calls are left as they are.
      */
     public static void guard(Object managerOrHolder) {
@@ -34,14 +34,14 @@ public final class ToolTransactions implements BeanPostProcessor {
         }
     }
 
-    /** This is before any proxy, and finds a manager that a bean has made for itself. */
+    /** Runs before any proxy is made, and finds a manager that a bean has made for itself. */
     @Override
     public Object postProcessBeforeInitialization(Object bean, String name) {
         guard(bean);
         return bean;
     }
 
-    /** This finds what a factory bean or an init method has made. */
+    /** Finds a manager that a factory bean or an init method has made. */
     @Override
     public Object postProcessAfterInitialization(Object bean, String name) {
         guard(bean);

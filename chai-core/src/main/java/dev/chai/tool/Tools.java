@@ -1,10 +1,9 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.methods.MethodTool;
-import dev.chai.tool.internal.schema.JsonType;
-import dev.chai.tool.internal.schema.Binder;
 import dev.chai.model.ToolSpec;
-import java.util.ArrayList;
+import dev.chai.tool.internal.methods.MethodTool;
+import dev.chai.tool.internal.schema.Binder;
+import dev.chai.tool.internal.schema.JsonType;
 import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -35,7 +34,7 @@ public final class Tools {
     /**
      * The {@link ChaiTool} methods of an object or a proxy, ordered by name.
      *
-     * @throws IllegalArgumentException if it has none
+     * @throws IllegalArgumentException if the object has none
      */
     public static List<Tool> from(Object bean) {
         Class<?> type = AopProxyUtils.ultimateTargetClass(bean);
@@ -55,9 +54,9 @@ public final class Tools {
     /**
      * The {@link ChaiTool} methods of a bean, if any. Tools are equal if their methods and their suppliers are.
      *
-     * @param type the class that declares them
+     * @param type the class that declares the methods
      * @param proxyType the class of what {@code instance} gives, as far as it is known
-     * @param beans if it has a Jakarta {@code ValidatorFactory}, that one checks the arguments
+     * @param beans if the factory has a Jakarta {@code ValidatorFactory}, that validator checks the arguments
      */
     public static List<Tool> from(
             Class<?> type, Class<?> proxyType, Supplier<Object> instance, @Nullable BeanFactory beans) {

@@ -1,4 +1,4 @@
-/** Tools: how they are declared, described to the model, and run within bounds. */
+/** The API of tools: how they are declared, and what a call can know and return. */
 @NullMarked
 package dev.chai.tool;
 

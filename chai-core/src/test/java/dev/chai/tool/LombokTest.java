@@ -1,6 +1,5 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.schema.JsonType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
@@ -9,6 +8,7 @@ import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.chai.agent.RunRequest;
 import dev.chai.test.Reply;
+import dev.chai.tool.internal.schema.JsonType;
 import dev.chai.tool.jackson3.Parcel;
 import jakarta.validation.constraints.Min;
 import java.time.LocalDate;

@@ -1,6 +1,5 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.schema.JsonType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
@@ -15,6 +14,7 @@ import com.networknt.schema.SpecificationVersion;
 import dev.chai.Wire;
 import dev.chai.agent.RunRequest;
 import dev.chai.test.Reply;
+import dev.chai.tool.internal.schema.JsonType;
 import jakarta.validation.constraints.Min;
 import java.util.List;
 import java.util.Map;

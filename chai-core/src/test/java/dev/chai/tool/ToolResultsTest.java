@@ -1,13 +1,13 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.results.ToolResults;
-import dev.chai.tool.internal.results.ResultJson;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.fasterxml.jackson.annotation.JsonAnyGetter;
 import com.fasterxml.jackson.annotation.JsonIgnore;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.chai.tool.internal.results.ResultJson;
+import dev.chai.tool.internal.results.ToolResults;
 import java.io.StringReader;
 import java.math.BigDecimal;
 import java.nio.CharBuffer;

@@ -1,9 +1,9 @@
 package dev.chai.tool;
 
-import dev.chai.tool.internal.schema.JsonType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.chai.tool.internal.schema.JsonType;
 import jakarta.validation.constraints.Max;
 import jakarta.validation.constraints.NotBlank;
 import jakarta.validation.constraints.Size;

@@ -1,8 +1,7 @@
 package dev.chai.model.internal;
 
 /**
- * Follows the brackets of JSON text, one character at a time, to tell where a value ends even if it is broken. Agents use
- * it; applications have no need to.
+ * Follows the brackets of JSON text, one character at a time, to tell where even a broken value ends.
  */
 public final class JsonNesting {
 
@@ -26,7 +25,7 @@ public final class JsonNesting {
         }
     }
 
-    /** How many objects and arrays are open. It is negative after a bracket that closes none. */
+    /** How many objects and arrays are open. The count is negative after a bracket that closes none. */
     public int depth() {
         return depth;
     }

@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 
-/** Values that must not leave when a server echoes them. Chai's clients use it; applications have no need to. */
+/** Secret values, which are redacted when a server echoes them. */
 public final class Secrets {
 
     public static final Secrets NONE = new Secrets(List.of());
@@ -32,7 +32,7 @@ public final class Secrets {
         this.values = values;
     }
 
-    /** These and the value of a header, variable or query parameter, unless it is clearly no secret. */
+    /** A copy with the value of a header, variable or query parameter, unless the value is clearly no secret. */
     public Secrets and(String name, String value) {
         boolean secret = isSecretName(name)
                 || (value.length() >= DISTINCTIVE_LENGTH
@@ -41,7 +41,7 @@ public final class Secrets {
         return secret ? and(value).and(value.substring(value.lastIndexOf(' ') + 1)) : this;
     }
 
-    /** These and {@code secret}, in each form that an echo may take. */
+    /** A copy with {@code secret}, in each form that an echo may take. */
     public Secrets and(String secret) {
         Stream<String> forms = Stream.of(
                 secret,
@@ -87,7 +87,7 @@ public final class Secrets {
         return SECRET_NAME.matcher(name).find();
     }
 
-    /** A header's value without the white space around it. The error for a bad one does not quote it. */
+    /** A header's value without the white space around it. The error for a bad value does not quote the value. */
     public static String headerValue(String what, String value) {
         String stripped = value.strip();
         Assert.isTrue(

@@ -54,7 +54,7 @@ final class ChatCalls {
 
         /** Whether these arguments cannot continue this call's, which are already whole. */
         boolean endsBefore(String arguments) {
-            // Where each piece holds all so far, their brackets balance only by chance.
+            // Where each piece holds all so far, the brackets balance only by chance.
             return pieces > 0
                     && nesting.depth() == 0
                     && arguments.stripLeading().startsWith("{")
@@ -108,7 +108,7 @@ final class ChatCalls {
             } else if ((sameCall && sent.equals(PLACEHOLDER)) || ((sameCall || call.pieces > 1) && call.holds(sent))) {
                 arguments = "";
             } else if (!piece.name.isEmpty()) {
-                // If it turns out equal to the call whose id it shares, the draft drops it.
+                // If the new call turns out equal to the call whose id it shares, the draft drops the new one.
                 id = id.isEmpty() ? call.block.id() : id;
                 call = null;
             }

@@ -201,7 +201,7 @@ final class ResponsesReader implements ReplyReader {
             block.append(whole.subSequence(block.length(), whole.length()).toString());
         }
         if (block.kind() == Block.Kind.CALL && !item.arguments.isEmpty()) {
-            // They also correct deltas that were repeated or lost.
+            // The finished arguments also correct deltas that were repeated or lost.
             block.replace(item.arguments);
         } else if (item.phase.equals("commentary")) {
             commentaryIds.put(block, item.id);

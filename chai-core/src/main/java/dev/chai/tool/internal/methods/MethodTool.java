@@ -1,20 +1,20 @@
 package dev.chai.tool.internal.methods;
 
-import dev.chai.tool.Tool;
-import dev.chai.tool.ToolPolicy;
-import dev.chai.tool.ToolContext;
-import dev.chai.tool.ChaiParam;
-import dev.chai.tool.internal.results.ResultJson;
-import dev.chai.tool.internal.schema.Validation;
-import dev.chai.tool.internal.schema.Shapes;
-import dev.chai.tool.internal.schema.Shape;
-import dev.chai.tool.internal.schema.Schemas;
-import dev.chai.tool.internal.schema.Kotlin;
-import dev.chai.tool.internal.schema.Json;
-import dev.chai.tool.internal.schema.Declaration;
-import dev.chai.tool.internal.schema.Binder;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.chai.model.ToolSpec;
+import dev.chai.tool.ChaiParam;
+import dev.chai.tool.Tool;
+import dev.chai.tool.ToolContext;
+import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.internal.results.ResultJson;
+import dev.chai.tool.internal.schema.Binder;
+import dev.chai.tool.internal.schema.Declaration;
+import dev.chai.tool.internal.schema.Json;
+import dev.chai.tool.internal.schema.Kotlin;
+import dev.chai.tool.internal.schema.SchemaWriter;
+import dev.chai.tool.internal.schema.Shape;
+import dev.chai.tool.internal.schema.ShapeResolver;
+import dev.chai.tool.internal.schema.Validation;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Parameter;
@@ -69,7 +69,8 @@ public final class MethodTool implements ResultJson.TypedTool {
     private volatile Target target;
 
     /** The tools of a class, ordered by name. */
-    public static List<Tool> allOf(Class<?> type, Class<?> proxyType, Supplier<Object> instance, @Nullable BeanFactory beans) {
+    public static List<Tool> allOf(
+            Class<?> type, Class<?> proxyType, Supplier<Object> instance, @Nullable BeanFactory beans) {
         List<Tool> tools = new ArrayList<>();
         String previous = null;
         for (ToolMethod method : ToolMethod.find(type, proxyType)) {
@@ -84,7 +85,8 @@ public final class MethodTool implements ResultJson.TypedTool {
         return List.copyOf(tools);
     }
 
-    private MethodTool(ToolMethod declared, Class<?> proxyType, Supplier<Object> instance, @Nullable BeanFactory beans) {
+    private MethodTool(
+            ToolMethod declared, Class<?> proxyType, Supplier<Object> instance, @Nullable BeanFactory beans) {
         this.declared = declared;
         this.instance = instance;
         declared.checkSignature();
@@ -92,17 +94,17 @@ public final class MethodTool implements ResultJson.TypedTool {
         target = new Target(proxyType, declared.invocable(proxyType));
         policy = declared.policy();
 
-        Shapes shapes = new Shapes(declared.binder());
+        ShapeResolver shapes = new ShapeResolver(declared.binder());
         List<@Nullable String> names = new ArrayList<>();
         for (int i = 0; i < declared.method().getParameterCount(); i++) {
             names.add(addParameter(i, shapes));
         }
         validation = Validation.of(declared.owner(), shapes.properties(), names, declared.method(), beans);
-        spec = new ToolSpec(declared.name(), declared.annotation().description(), Schemas.of(shape));
+        spec = new ToolSpec(declared.name(), declared.annotation().description(), SchemaWriter.of(shape));
     }
 
     /** Returns the name by which the model knows the parameter, if it does. */
-    private @Nullable String addParameter(int index, Shapes shapes) {
+    private @Nullable String addParameter(int index, ShapeResolver shapes) {
         List<Parameter> places = declared.declarations().stream()
                 .map(method -> method.getParameters()[index])
                 .toList();

@@ -2,10 +2,9 @@ package dev.chai.tool.internal.methods;
 
 import dev.chai.tool.ChaiTool;
 import dev.chai.tool.ToolPolicy;
-import dev.chai.tool.internal.results.Unwritable;
-import dev.chai.tool.internal.schema.Json;
+import dev.chai.tool.internal.results.UnwritableResults;
 import dev.chai.tool.internal.schema.Declaration;
-import java.util.function.Supplier;
+import dev.chai.tool.internal.schema.Json;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.lang.reflect.Proxy;
@@ -21,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.CompletionStage;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.springframework.aop.SpringProxy;
 import org.springframework.aop.support.AopUtils;
@@ -36,14 +36,14 @@ import tools.jackson.databind.JavaType;
 import tools.jackson.databind.json.JsonMapper;
 
 /**
- * A {@link ChaiTool} method of one class. What it finds wrong with the declaration it throws as an
+ * A {@link ChaiTool} method of one class. A mistake in the declaration is thrown as an
  * {@code IllegalArgumentException} that gives the fix.
  *
- * @param owner the class in which it was found, which gives values to the type variables of its base classes
+ * @param owner the class in which the method was found, which gives values to the type variables of its base classes
  */
 record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
 
-    /** What hides part of a value on a getter or a controller's method, and so might be expected to here. */
+    /** Annotations that mask a value on a getter or a controller's method, but would do nothing on a tool method. */
     private static final List<String> MASKS =
             List.of("JsonView", "JsonSerialize", "JsonFilter", "JsonIgnoreProperties", "JsonIncludeProperties");
 
@@ -137,7 +137,7 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
             throw new IllegalArgumentException(
                     "it is a suspend function. Remove \"suspend\" and return mono { ... } instead.");
         }
-        String complaint = Unwritable.asSource(resultType().getRawClass());
+        String complaint = UnwritableResults.asSource(resultType().getRawClass());
         if (complaint != null) {
             throw new IllegalArgumentException(complaint);
         }

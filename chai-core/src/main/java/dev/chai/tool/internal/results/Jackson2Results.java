@@ -1,7 +1,7 @@
 package dev.chai.tool.internal.results;
 
-import dev.chai.tool.internal.schema.Json;
 import dev.chai.tool.internal.schema.Jackson2;
+import dev.chai.tool.internal.schema.Json;
 import tools.jackson.core.JsonGenerator;
 import tools.jackson.core.JsonParser;
 import tools.jackson.databind.BeanDescription;
@@ -59,7 +59,7 @@ final class Jackson2Results extends ValueSerializerModifier {
         if (complaint == null) {
             complaint = Jackson2.WRITING.complaint(config, bean.getClassInfo());
         }
-        return complaint == null ? serializer : Refusal.ofDeclaration(complaint);
+        return complaint == null ? serializer : RefusingSerializer.ofDeclaration(complaint);
     }
 
     /** Whether a module of the application gave the type this serializer, which then takes the place of Jackson 2's. */

@@ -1,11 +1,9 @@
 package dev.chai.tool.internal.results;
 
-import tools.jackson.databind.jsonFormatVisitors.JsonFormatVisitorWrapper;
-import tools.jackson.databind.SerializationContext;
 import dev.chai.tool.Tool;
-import dev.chai.tool.internal.schema.WeakCache;
-import dev.chai.tool.internal.schema.Kotlin;
 import dev.chai.tool.internal.schema.Jackson2;
+import dev.chai.tool.internal.schema.Kotlin;
+import dev.chai.tool.internal.schema.WeakCache;
 import java.io.OutputStream;
 import java.util.Objects;
 import java.util.Optional;
@@ -16,6 +14,7 @@ import tools.jackson.core.json.JsonWriteFeature;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.MapperFeature;
 import tools.jackson.databind.ObjectWriter;
+import tools.jackson.databind.SerializationContext;
 import tools.jackson.databind.SerializationFeature;
 import tools.jackson.databind.ValueSerializer;
 import tools.jackson.databind.cfg.ContextAttributes;
@@ -23,14 +22,14 @@ import tools.jackson.databind.cfg.DatatypeFeatures;
 import tools.jackson.databind.cfg.DateTimeFeature;
 import tools.jackson.databind.cfg.EnumFeature;
 import tools.jackson.databind.json.JsonMapper;
+import tools.jackson.databind.jsonFormatVisitors.JsonFormatVisitorWrapper;
 import tools.jackson.databind.module.SimpleModule;
 import tools.jackson.databind.ser.ValueSerializerModifier;
 import tools.jackson.databind.ser.bean.BeanSerializerBase;
 import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
 /**
- * Writes tool results as the application's mapper would, and refuses those that would lose data or a mask. Agents and
- * the auto-configuration use it; applications have no need to.
+ * Writes tool results as the application's mapper would, and refuses a result that would lose data or a mask.
  */
 public final class ResultJson {
 
@@ -41,7 +40,7 @@ public final class ResultJson {
 
     private static final int MAX_CHECKED_TYPES = 4096;
 
-    /** Agents with one mapper share one copy of it, and only they keep it, with the classes that it has written. */
+    /** Agents with the same mapper share one writer. It is held weakly, since it caches the application's classes. */
     private static final WeakCache<ResultJson> SHARED = new WeakCache<>();
 
     private final JsonMapper mapper;
@@ -50,15 +49,15 @@ public final class ResultJson {
     private final ConcurrentLruCache<JavaType, Optional<String>> complaints;
 
     private ResultJson(JsonMapper.Builder application) {
-        // Jackson runs the modifier that was added last first, so these see its serializers before any is wrapped.
+        // Jackson runs the modifier that was added last first, so these modifiers see serializers unwrapped.
         mapper = application
-                .addModule(module(new Unwritable()))
+                .addModule(module(new UnwritableResults()))
                 .addModule(module(new Jackson2Results()))
                 .addModule(module(new UnpagedResults()))
                 .addModule(module(new SubtypeResults()))
                 .addModule(module(new ResultNames()))
                 .build();
-        // Both cost tokens and say nothing.
+        // Indentation and escapes cost tokens and tell the model nothing.
         ObjectWriter compact =
                 mapper.writer().without(SerializationFeature.INDENT_OUTPUT).without(JsonWriteFeature.ESCAPE_NON_ASCII);
         // Where the application has not chosen, a value is written as an argument is read.
@@ -72,8 +71,7 @@ public final class ResultJson {
         writer = compact;
         refusal = (String) writer.getAttributes().getAttribute(ResultJson.class);
         complaints = new ConcurrentLruCache<>(
-                MAX_CHECKED_TYPES,
-                type -> Optional.ofNullable(DeclaredResult.complaint(context(), type)));
+                MAX_CHECKED_TYPES, type -> Optional.ofNullable(ResultTypeCheck.complaint(context(), type)));
     }
 
     /** The writer for the application's mapper, or for an application that has none. */
@@ -81,7 +79,7 @@ public final class ResultJson {
         if (application != null) {
             return SHARED.get(application, () -> new ResultJson(application.rebuild()));
         }
-        // By class loader, or a restarted application would inherit the classes of the one before.
+        // The key is the class loader, so that a restarted application does not inherit the old one's classes.
         return SHARED.get(
                 Objects.requireNonNullElse(ClassUtils.getDefaultClassLoader(), ResultJson.class),
                 () -> new ResultJson(JsonMapper.builder()
@@ -129,7 +127,7 @@ public final class ResultJson {
         return refusal == null
                 && (serializer instanceof BeanSerializerBase
                         || serializer instanceof ToEmptyObjectSerializer
-                        || (serializer instanceof Refusal refused && !refused.refusesDeclaration()));
+                        || (serializer instanceof RefusingSerializer refused && !refused.refusesDeclaration()));
     }
 
     void write(OutputStream out, Object value) {

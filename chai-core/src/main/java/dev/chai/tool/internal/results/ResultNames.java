@@ -1,7 +1,7 @@
 package dev.chai.tool.internal.results;
 
-import dev.chai.tool.ChaiParam;
 import com.fasterxml.jackson.annotation.JsonProperty;
+import dev.chai.tool.ChaiParam;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,7 +40,7 @@ final class ResultNames extends ValueSerializerModifier {
 
     private static @Nullable String name(BeanDescription bean, BeanPropertyWriter property) {
         ChaiParam param = property.getAnnotation(ChaiParam.class);
-        // A copy would lose what a subclass does.
+        // Renaming copies the writer, which would lose the behaviour of a subclass.
         if (param == null || param.name().isEmpty() || property.getClass() != BeanPropertyWriter.class) {
             return null;
         }
@@ -61,7 +61,7 @@ final class ResultNames extends ValueSerializerModifier {
         return own != null && own.value().equals(name);
     }
 
-    /** Still answers to the name that the application knows, by which its filters and modules pick what to mask. */
+    /** Writes the new name but reports the old one, by which the application's filters pick what to mask. */
     private static final class Renamed extends BeanPropertyWriter {
 
         private final PropertyName known;

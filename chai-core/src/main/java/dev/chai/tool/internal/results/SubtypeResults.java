@@ -1,9 +1,9 @@
 package dev.chai.tool.internal.results;
 
-import dev.chai.tool.internal.schema.Sealed;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonInclude;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.chai.tool.internal.schema.SealedTypes;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -40,13 +40,14 @@ final class SubtypeResults extends ValueSerializerModifier {
         Class<?> type = bean.getBeanClass();
         JsonTypeInfo.Value annotated =
                 config.getAnnotationIntrospector().findPolymorphicTypeInfo(config, bean.getClassInfo());
-        String field =
-                annotated != null ? field(annotated) : Sealed.parent(type) != null ? Sealed.discriminator(type) : null;
+        String field = annotated != null
+                ? field(annotated)
+                : SealedTypes.parent(type) != null ? SealedTypes.discriminator(type) : null;
         if (field == null
                 || config.getDefaultTyper(bean.getType()) != null
                 || bean.findExpectedFormat(type).getShape() == JsonFormat.Shape.ARRAY
                 || properties.stream().anyMatch(property -> property.getName().equals(field))
-                || (properties.isEmpty() && Unwritable.hidesState(config, bean.get()))) {
+                || (properties.isEmpty() && UnwritableResults.hidesState(config, bean.get()))) {
             return properties;
         }
         JavaType text = config.constructType(String.class);
@@ -73,7 +74,7 @@ final class SubtypeResults extends ValueSerializerModifier {
     }
 
     private static String name(SerializationConfig config, Class<?> type) {
-        for (Class<?> parent = Sealed.parent(type); parent != null; parent = Sealed.parent(parent)) {
+        for (Class<?> parent = SealedTypes.parent(type); parent != null; parent = SealedTypes.parent(parent)) {
             AnnotatedClass annotated = config.classIntrospectorInstance()
                     .forOperation(config)
                     .introspectClassAnnotations(config.constructType(parent));
@@ -88,7 +89,7 @@ final class SubtypeResults extends ValueSerializerModifier {
 
     private static final class Name extends VirtualBeanPropertyWriter {
 
-        /** Null if Jackson's annotations give it. */
+        /** The subtype's name, or null if Jackson's annotations give the name. */
         private final @Nullable String implied;
 
         Name(BeanPropertyDefinition definition, AnnotatedClass owner, JavaType type, @Nullable String implied) {
@@ -109,7 +110,8 @@ final class SubtypeResults extends ValueSerializerModifier {
 
         @Override
         protected @Nullable Object value(Object bean, JsonGenerator json, SerializationContext context) {
-            // This property is the first, so the object has one already only if Jackson has named the type, or if the
+            // This property is the first, so the object already has a property only if Jackson has named the type, or
+            // if the
             // value is unwrapped into another.
             if (json.streamWriteContext().hasCurrentName()) {
                 return null;

@@ -16,8 +16,9 @@ public final class ToolResults {
 
     private ToolResults() {}
 
-    /**
-     * @param reserve takes room for this much more text from the run's memory, and says whether there was any
+    /** The text for the model: a string as it is, and any other value as JSON.
+     *
+     * @param reserve reserves room for more text in the run's memory, and returns whether there was room
      * @throws ToolException if the text would take more than {@code maxBytes} of UTF-8, or there is no room for it
      */
     public static String text(@Nullable Object value, ResultJson writer, int maxBytes, LongPredicate reserve) {

@@ -26,7 +26,7 @@ public final class Binder {
         return arguments.isBlank() || arguments.equals("null") ? "{}" : arguments;
     }
 
-    /** @throws ToolException unless the text is one JSON value of that shape */
+    /** Parses one JSON value of that shape, or throws a {@code ToolException}. */
     public static JsonNode parse(String json, Shape shape) {
         Problems problems = new Problems();
         JsonNode tree;

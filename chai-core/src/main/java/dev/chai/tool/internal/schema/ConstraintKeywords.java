@@ -54,7 +54,7 @@ final class ConstraintKeywords {
         return schema;
     }
 
-    /** Those of the default group, which is the one that is enforced. */
+    /** The constraints of the default group, the only group that is enforced. */
     private static List<Annotation> constraints(Declaration declaration) {
         return declaration
                 .annotations()

@@ -17,8 +17,8 @@ import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
 
 /**
- * Converts what a model sent to the types of a JSON Schema, where nothing is lost or guessed. It refuses nothing: all
- * else is left for the strict binding, or for the tool's own server. Agents use it; applications have no need to.
+ * Converts what a model sent to the types of a JSON Schema, where nothing is lost or guessed. Conversion refuses
+ * nothing. A value that it cannot convert is left for the strict binding, or for the tool's own server.
  */
 public final class Conversion {
 
@@ -45,7 +45,7 @@ public final class Conversion {
         if (!tree.isMissingNode()) {
             return convert(tree, sent);
         }
-        List<String> found = Prose.jsonIn(sent);
+        List<String> found = EmbeddedJson.jsonIn(sent);
         JsonNode only = found.size() == 1 ? parse(found.get(0)) : tree;
         return only.isMissingNode() ? sent : convert(only, found.get(0));
     }
@@ -67,7 +67,7 @@ public final class Conversion {
         }
     }
 
-    /** A bare array can only mean the list, if that is all there is. */
+    /** Wraps a bare array in an object, if the schema's only field is a list. */
     private static JsonNode inOnlyField(JsonNode array, SchemaView schema) {
         List<String> fields = schema.fieldNames();
         return fields.size() == 1
@@ -121,7 +121,7 @@ public final class Conversion {
                 .toList();
     }
 
-    /** Drops the kinds of object that a field rules out, since it must hold one of some other constants. */
+    /** Drops each kind of object whose constants for a field, such as a discriminator, exclude the value sent. */
     private static void dropOtherKinds(ObjectNode sent, List<SchemaView> kinds) {
         sent.forEachEntry((name, value) -> {
             if (!value.isString()) {
@@ -183,7 +183,7 @@ public final class Conversion {
         return copy == null ? sent : copy;
     }
 
-    @SuppressWarnings("ReferenceEquality") // What is not converted is not copied.
+    @SuppressWarnings("ReferenceEquality") // An unconverted node is the same instance.
     private static boolean changed(JsonNode before, @Nullable JsonNode after) {
         return before != after;
     }

@@ -1,8 +1,8 @@
 package dev.chai.tool.internal.schema;
 
-import dev.chai.tool.ChaiParam;
 import com.fasterxml.jackson.annotation.JacksonAnnotationsInside;
 import com.fasterxml.jackson.annotation.JsonPropertyDescription;
+import dev.chai.tool.ChaiParam;
 import java.lang.annotation.Annotation;
 import java.lang.reflect.AnnotatedArrayType;
 import java.lang.reflect.AnnotatedElement;
@@ -43,7 +43,7 @@ public record Declaration(List<? extends AnnotatedElement> places) {
         return annotations().anyMatch(found -> found.annotationType().getName().equals(annotation));
     }
 
-    /** Whether it has Jackson 2's or Jackson 3's annotation of this simple name, directly or in a bundle. */
+    /** Whether the value has Jackson 2's or Jackson 3's annotation of this simple name, directly or in a bundle. */
     public boolean hasForJackson(String name) {
         return annotations().anyMatch(found -> isJacksons(found.annotationType(), name, new HashSet<>()));
     }

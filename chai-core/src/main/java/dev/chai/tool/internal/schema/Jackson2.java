@@ -30,7 +30,7 @@ import tools.jackson.databind.introspect.AnnotatedMethod;
 import tools.jackson.databind.introspect.AnnotatedParameter;
 
 /**
- * Finds what a class says to Jackson 2 alone, which Jackson 3 would pass over in silence. Everything is matched by name,
+ * Finds Jackson 2's annotations and types, which Jackson 3 would silently ignore. They are matched by name,
  * since Jackson 2 may not be on the class path.
  */
 public enum Jackson2 {
@@ -71,19 +71,19 @@ public enum Jackson2 {
 
     /**
      * The complaint about an annotation on the class or on one of its members, or null. Jackson has already merged in
-     * those of its supertypes, mix-ins and annotation bundles.
+     * the annotations of supertypes, mix-ins and annotation bundles.
      */
     @Nullable
     public String complaint(MapperConfig<?> config, AnnotatedClass type) {
         for (Annotation old : found(type).toList()) {
-            if (!hasTwin(type, old)
-                    && !saysNothing(old, type.getRawType())
+            if (!hasJackson3Twin(type, old)
+                    && !hasNoEffect(old, type.getRawType())
                     && !isAboutBuilder(old, type.getRawType())) {
                 return wording(type.getName(), old);
             }
         }
         JsonDeserialize reader = this == READING ? type.getAnnotation(JsonDeserialize.class) : null;
-        if ((reader != null && Shapes.custom(reader))
+        if ((reader != null && ShapeResolver.custom(reader))
                 || (type.getName().startsWith("java.") && config.findMixInClassFor(type.getRawType()) == null)) {
             return null;
         }
@@ -94,7 +94,7 @@ public enum Jackson2 {
                 List<AnnotatedMember> property = members.stream()
                         .filter(other -> property(other).equals(property(member)))
                         .toList();
-                if (property.stream().noneMatch(other -> hasTwin(other, old) || isSettled(config, other))
+                if (property.stream().noneMatch(other -> hasJackson3Twin(other, old) || isUnaffected(config, other))
                         && !isIgnored(config, type, property)) {
                     return wording(member.getDeclaringClass().getName() + "." + name(member), old);
                 }
@@ -111,14 +111,14 @@ public enum Jackson2 {
         });
     }
 
-    private static boolean hasTwin(Annotated place, Annotation old) {
+    private static boolean hasJackson3Twin(Annotated place, Annotation old) {
         String twin = NEW + old.annotationType().getSimpleName();
         return place.annotations()
                 .anyMatch(other -> other.annotationType().getName().equals(twin));
     }
 
-    /** Whether the member goes the other way only, or the mapper's own introspector gives it a serializer. */
-    private boolean isSettled(MapperConfig<?> config, AnnotatedMember member) {
+    /** Whether the member is unused in this direction, or the mapper's own introspector gives it a serializer. */
+    private boolean isUnaffected(MapperConfig<?> config, AnnotatedMember member) {
         AnnotationIntrospector introspector = config.getAnnotationIntrospector();
         JsonProperty.Access access = introspector.findPropertyAccess(config, member);
         return this == READING
@@ -142,7 +142,7 @@ public enum Jackson2 {
     }
 
     /** Generated classes often have a bare {@code @JsonSerialize}, or one whose {@code as} names the class itself. */
-    private static boolean saysNothing(Annotation old, Class<?> type) {
+    private static boolean hasNoEffect(Annotation old, Class<?> type) {
         return old.annotationType().getSimpleName().endsWith("erialize")
                 && Arrays.stream(old.annotationType().getDeclaredMethods())
                         .allMatch(attribute -> isNeutral(attribute, old, type));
@@ -167,7 +167,7 @@ public enum Jackson2 {
                 .orElse(null);
     }
 
-    /** Whether it says only what {@link #builder} and {@link #builderConfig} pass on to Jackson 3. */
+    /** Whether the annotation says only what {@link #builder} and {@link #builderConfig} pass on to Jackson 3. */
     private static boolean isAboutBuilder(Annotation old, Class<?> type) {
         return is(old, "JsonPOJOBuilder")
                 || (find(type, "JsonDeserialize").filter(old::equals).isPresent()
@@ -216,7 +216,7 @@ public enum Jackson2 {
                 : member.getName();
     }
 
-    /** What a field has in common with its getter, setter and constructor parameter. */
+    /** The name that a field shares with its getter, setter and constructor parameter. */
     private static String property(AnnotatedMember member) {
         String name = name(member);
         return (member instanceof AnnotatedMethod ? name.replaceFirst("^(get|is|set)(?=\\p{Lu})", "") : name)

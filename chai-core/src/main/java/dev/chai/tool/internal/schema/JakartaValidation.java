@@ -1,6 +1,6 @@
 package dev.chai.tool.internal.schema;
 
-import dev.chai.tool.internal.schema.ClassShapes.Property;
+import dev.chai.tool.internal.schema.ClassShapeResolver.Property;
 import jakarta.validation.ConstraintViolation;
 import jakarta.validation.ElementKind;
 import jakarta.validation.NoProviderFoundException;
@@ -30,11 +30,11 @@ import org.springframework.aop.framework.ProxyFactory;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.objenesis.SpringObjenesis;
 
-/** Walks the bound values itself, so that every constraint in the schema holds, with or without {@code @Valid}. */
+/** Walks the bound values, so that every constraint in the schema holds, with or without {@code @Valid}. */
 final class JakartaValidation implements Validation {
 
     /** A factory remembers each class that it has checked. */
-    private static final PerLoader<Optional<ValidatorFactory>> DEFAULT_FACTORY = new PerLoader<>(() -> {
+    private static final ClassLoaderLocal<Optional<ValidatorFactory>> DEFAULT_FACTORY = new ClassLoaderLocal<>(() -> {
         try {
             return Optional.of(jakarta.validation.Validation.buildDefaultValidatorFactory());
         } catch (NoProviderFoundException e) {
@@ -162,7 +162,7 @@ final class JakartaValidation implements Validation {
         return steps;
     }
 
-    /** The API wants a receiver only for its class, and checking arguments must not create a lazy bean. */
+    /** An empty receiver. Jakarta reads only its class, and checking arguments must not create a lazy bean. */
     private static Object blank(Class<?> type) {
         if (!Modifier.isAbstract(type.getModifiers())) {
             return new SpringObjenesis().newInstance(type);

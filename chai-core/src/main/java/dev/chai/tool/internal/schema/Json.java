@@ -23,16 +23,17 @@ import tools.jackson.databind.type.LogicalType;
 /** The mappers for arguments and typed answers. They are Chai's own, so that an application's settings cannot loosen them. */
 public final class Json {
 
-    /** For trees alone: given an application's class, it would keep that class's loader for good. */
+    /** For JSON trees only. If this mapper bound an application's class, it would hold that class's loader for ever. */
     public static final JsonMapper TREES = strict().build();
 
-    private static final PerLoader<JsonMapper> BINDERS = new PerLoader<>(() -> strict().addModule(Sealed.module())
-            .addModules(Kotlin.jacksonModules())
-            .build());
+    private static final ClassLoaderLocal<JsonMapper> BINDERS =
+            new ClassLoaderLocal<>(() -> strict().addModule(SealedTypes.module())
+                    .addModules(Kotlin.jacksonModules())
+                    .build());
 
     private Json() {}
 
-    /** The mapper that binds this type, and all that it leads to. */
+    /** The mapper that binds this type and the types within it. */
     public static JsonMapper binderOf(Type type) {
         return BINDERS.of(type);
     }
@@ -73,7 +74,7 @@ public final class Json {
         @Override
         public @Nullable PropertyName findNameForDeserialization(MapperConfig<?> config, Annotated member) {
             ChaiParam param = member instanceof AnnotatedMethod method && !method.hasAnnotation(ChaiParam.class)
-                    ? Builders.annotation(method.getMember(), ChaiParam.class)
+                    ? LombokBuilders.annotation(method.getMember(), ChaiParam.class)
                     : member.getAnnotation(ChaiParam.class);
             return param == null || param.name().isEmpty() ? null : PropertyName.construct(param.name());
         }

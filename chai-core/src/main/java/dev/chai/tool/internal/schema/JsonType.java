@@ -23,8 +23,8 @@ public final class JsonType<T> {
     private static final String WRAPPER_FIELD = "value";
     private static final int MAX_CACHED_TYPES = 1024;
 
-    private static final PerLoader<ConcurrentLruCache<Type, Binding>> BINDINGS =
-            new PerLoader<>(() -> new ConcurrentLruCache<>(MAX_CACHED_TYPES, Binding::new));
+    private static final ClassLoaderLocal<ConcurrentLruCache<Type, Binding>> BINDINGS =
+            new ClassLoaderLocal<>(() -> new ConcurrentLruCache<>(MAX_CACHED_TYPES, Binding::new));
 
     /** The costly part, which depends on the type alone. */
     private static final class Binding {
@@ -34,15 +34,15 @@ public final class JsonType<T> {
         private final String schema;
         private final Conversion conversion;
         private final ObjectReader reader;
-        private final Map<Class<?>, List<ClassShapes.Property>> properties;
+        private final Map<Class<?>, List<ClassShapeResolver.Property>> properties;
 
-        /** By bean factory. Weakly, since a validator leads to its application, which the type may outlive. */
+        /** One per bean factory, held weakly: a validator refers to its application, which the type may outlive. */
         private final WeakCache<JsonType<?>> validated = new WeakCache<>();
 
         Binding(Type declared) {
             JsonMapper mapper = Json.binderOf(declared);
             JavaType type = mapper.constructType(declared);
-            Shapes shapes = new Shapes(mapper);
+            ShapeResolver shapes = new ShapeResolver(mapper);
             Shape shape = shapes.of(type, Declaration.NONE);
             if (type.isJavaLangObject() || type.hasRawClass(JsonNode.class)) {
                 shape = new Shape.MapOf(Scalar.STRING, new Shape.Any());
@@ -54,7 +54,7 @@ public final class JsonType<T> {
                 shape = wrapper;
             }
             root = shape;
-            schema = Schemas.of(root);
+            schema = SchemaWriter.of(root);
             conversion = new Conversion(schema);
             reader = mapper.readerFor(type);
             properties = shapes.properties();
@@ -79,7 +79,7 @@ public final class JsonType<T> {
         return of(type, null);
     }
 
-    /** The same, checked by the Jakarta {@code ValidatorFactory} in {@code beans} if there is one. */
+    /** As {@link #of(Type)}, checked by the Jakarta {@code ValidatorFactory} in {@code beans} if there is one. */
     @SuppressWarnings("unchecked")
     public static <T> JsonType<T> of(Type type, @Nullable BeanFactory beans) {
         Binding binding = BINDINGS.of(type).get(type);
@@ -103,7 +103,7 @@ public final class JsonType<T> {
 
     /**
      * As {@link #read}, for a model's answer. Values are converted where nothing is lost or guessed, and the JSON may
-     * stand amid prose if no other there fits too.
+     * stand amid prose if no other JSON in the text fits the schema.
      */
     public T readAnswer(String text) {
         JsonNode whole = Conversion.parse(text);
@@ -112,10 +112,10 @@ public final class JsonType<T> {
         }
         JsonNode fitting = null;
         ToolException unfit = null;
-        for (String json : Prose.jsonIn(text)) {
+        for (String json : EmbeddedJson.jsonIn(text)) {
             JsonNode tree = Conversion.parse(json);
             if (tree.isMissingNode()) {
-                // This may be the answer that was meant, so no other stands in for it.
+                // The broken JSON may be the intended answer, so its error is reported and no other JSON is used.
                 return read(json);
             }
             JsonNode checked;

@@ -20,7 +20,7 @@ import org.springframework.util.ClassUtils;
 import tools.jackson.databind.JacksonModule;
 import tools.jackson.module.kotlin.KotlinModule;
 
-/** Default values, which only Kotlin's optional libraries can see. The nested classes load only when those are there. */
+/** Kotlin's default values. The nested classes load only if the optional libraries that see them are present. */
 public final class Kotlin {
 
     private static final boolean JACKSON = KotlinDetector.isKotlinReflectPresent()
@@ -32,7 +32,7 @@ public final class Kotlin {
         return JACKSON ? List.of(Jackson.module()) : List.of();
     }
 
-    /** @throws IllegalArgumentException if it has one that could not be applied */
+    /** Whether the parameter has a default. One that cannot be applied is an {@code IllegalArgumentException}. */
     public static boolean hasDefault(Parameter parameter) {
         Executable owner = parameter.getDeclaringExecutable();
         boolean has = KotlinDetector.isKotlinReflectPresent()

@@ -46,7 +46,7 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
         if (jacksonized != null) {
             return jacksonized;
         }
-        return needsBuilder(type) ? Builders.of(type.getRawType()) : null;
+        return needsBuilder(type) ? LombokBuilders.of(type.getRawType()) : null;
     }
 
     @Override
@@ -81,16 +81,16 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
 
     @Override
     public @Nullable String findImplicitPropertyName(MapperConfig<?> config, AnnotatedMember member) {
-        String name = member instanceof AnnotatedMethod ? Builders.property(member.getMember()) : null;
+        String name = member instanceof AnnotatedMethod ? LombokBuilders.property(member.getMember()) : null;
         return name != null ? name : super.findImplicitPropertyName(config, member);
     }
 
-    /** Reflection gives methods in no set order, and a model writes fields in that of the schema. */
+    /** Reflection gives methods in no set order, and a model writes fields in the schema's order. */
     @Override
     public String @Nullable [] findSerializationPropertyOrder(MapperConfig<?> config, AnnotatedClass type) {
         String[] own = super.findSerializationPropertyOrder(config, type);
-        return own == null && Builders.isBuilder(type.getRawType())
-                ? Builders.properties(type.getRawType()).toArray(String[]::new)
+        return own == null && LombokBuilders.isBuilder(type.getRawType())
+                ? LombokBuilders.properties(type.getRawType()).toArray(String[]::new)
                 : own;
     }
 
@@ -98,8 +98,8 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
     public boolean hasIgnoreMarker(MapperConfig<?> config, AnnotatedMember member) {
         return super.hasIgnoreMarker(config, member)
                 || (member instanceof AnnotatedMethod method
-                        && Builders.isBuilder(method.getDeclaringClass())
-                        && Builders.property(method.getMember()) == null
+                        && LombokBuilders.isBuilder(method.getDeclaringClass())
+                        && LombokBuilders.property(method.getMember()) == null
                         && findNameForDeserialization(config, method) == null
                         && !method.hasAnnotation(JsonAnySetter.class));
     }
@@ -113,10 +113,10 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
         }
         if (place instanceof AnnotatedClass type
                 && SHARED_WITH_BUILDER.contains(kind)
-                && Builders.isBuilder(type.getRawType())) {
+                && LombokBuilders.isBuilder(type.getRawType())) {
             return AnnotationUtils.findAnnotation(type.getRawType().getDeclaringClass(), kind);
         }
-        return place instanceof AnnotatedMethod method ? Builders.annotation(method.getMember(), kind) : null;
+        return place instanceof AnnotatedMethod method ? LombokBuilders.annotation(method.getMember(), kind) : null;
     }
 
     /** Whether Jackson has no constructor to call, or only one that would lose the defaults. */
@@ -126,7 +126,7 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
         }
         Class<?> raw = type.getRawType();
         return Arrays.stream(raw.getConstructors()).anyMatch(visible -> visible.getParameterCount() > 0)
-                ? Builders.hasDefaults(raw) && raw.getSuperclass() == Object.class
+                ? LombokBuilders.hasDefaults(raw) && raw.getSuperclass() == Object.class
                 : type.getDefaultConstructor() == null;
     }
 
@@ -141,12 +141,12 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
         }
         Stream<Executable> executables =
                 Stream.concat(Arrays.stream(raw.getDeclaredConstructors()), Arrays.stream(raw.getDeclaredMethods()));
-        return executables.noneMatch(LombokIntrospector::speaksToJackson)
+        return executables.noneMatch(LombokIntrospector::isJacksonCreatorOrValue)
                 && Arrays.stream(raw.getDeclaredFields())
                         .noneMatch(field -> field.isAnnotationPresent(JsonValue.class));
     }
 
-    private static boolean speaksToJackson(Executable executable) {
+    private static boolean isJacksonCreatorOrValue(Executable executable) {
         return executable.isAnnotationPresent(JsonCreator.class)
                 || executable.isAnnotationPresent(JsonValue.class)
                 || Set.of("valueOf", "fromString").contains(executable.getName())

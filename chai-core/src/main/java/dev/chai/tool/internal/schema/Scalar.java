@@ -48,7 +48,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable JsonNode> exact) implements Shape {
 
-    /** Jackson limits a number's digits. This limits its exponent, with which a few bytes could cost gigabytes. */
+    /** Jackson limits a number's digits. This bound is on the exponent, with which a few bytes could cost gigabytes. */
     private static final int MAX_SCALE = 1000;
 
     private static final String FORMATTED = "text in the format ";
@@ -96,7 +96,7 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
         add(text("date-time", moment, OffsetDateTime::parse), OffsetDateTime.class);
         add(text("date-time", moment, ZonedDateTime::parse), ZonedDateTime.class);
         add(text("time", "a time with an offset, such as 18:30:00Z", OffsetTime::parse), OffsetTime.class);
-        // These have no format in JSON Schema: its times need an offset, and its durations may have months.
+        // The types below have no format in JSON Schema: its times need an offset, and its durations may have months.
         add(text(null, "a local date and time such as 2030-12-31T18:30:00", LocalDateTime::parse), LocalDateTime.class);
         add(text(null, "a local time such as 18:30:00", LocalTime::parse), LocalTime.class);
         add(text(null, "an ISO 8601 duration such as PT1H30M", Duration::parse), Duration.class);

@@ -7,10 +7,10 @@ import java.util.List;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.MissingNode;
 
-/** What one place in a JSON Schema says about types. A place that it cannot read admits anything. */
+/** What one place in a JSON Schema says about types. A place that is not understood admits anything. */
 record SchemaView(JsonNode keywords, JsonNode document) {
 
-    /** References may form a cycle. */
+    /** Bounds the references that are followed, since they may form a cycle. */
     private static final int MAX_VISITS = 256;
 
     static SchemaView of(JsonNode document) {
@@ -43,7 +43,7 @@ record SchemaView(JsonNode keywords, JsonNode document) {
         return options;
     }
 
-    /** The kinds of this object, if it leaves its fields to them. Otherwise it is the only one. */
+    /** The alternatives of an object schema that is a union with no properties of its own, or else this schema. */
     List<SchemaView> kinds() {
         JsonNode union = union(keywords);
         return keywords.has("properties") || union.isEmpty()
@@ -61,7 +61,7 @@ record SchemaView(JsonNode keywords, JsonNode document) {
                 : union;
     }
 
-    /** Whether the value has the right type, and is one of the constants if it must be. Nothing inside it counts. */
+    /** Whether the value has the right type, and is one of the constants if it must be. Its contents are ignored. */
     boolean admits(JsonNode value) {
         if (hasConstants() && !value.isContainer()) {
             for (JsonNode constant : constants()) {

@@ -12,7 +12,7 @@ import tools.jackson.databind.node.ArrayNode;
 import tools.jackson.databind.node.ObjectNode;
 import tools.jackson.databind.node.StringNode;
 
-/** The JSON that a Java type accepts. The schema and the check both come from it, so they cannot disagree. */
+/** The JSON that a Java type accepts. The schema and the check both come from the shape, so they cannot disagree. */
 public interface Shape {
 
     /** The JSON Schema, given a way to refer to the objects in it. */
@@ -56,7 +56,9 @@ public interface Shape {
             ObjectNode schema = shape.schema(reference).setAll(keywords);
             if (nullable) {
                 boolean bareUnion = schema.size() == 1 && schema.has("anyOf");
-                schema = bareUnion ? schema : Json.object().set("anyOf", schema.arrayNode().add(schema));
+                schema = bareUnion
+                        ? schema
+                        : Json.object().set("anyOf", schema.arrayNode().add(schema));
                 schema.withArrayProperty("anyOf").add(Json.schema("null"));
             }
             return schema;

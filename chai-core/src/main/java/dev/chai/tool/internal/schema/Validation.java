@@ -21,14 +21,14 @@ public interface Validation {
     /**
      * The validation of values whose classes have these properties.
      *
-     * @param root the type, or the tool's class, from which they were reached
+     * @param root the type, or the tool's class, from which the classes were reached
      * @param names where each value lies in the JSON; empty for the root, null for a value that is not from the JSON
-     * @param method whose arguments the values are, if any
+     * @param method the method whose arguments the values are, if any
      * @param beans has the application's validator, whose constraints may depend on beans
      */
     static Validation of(
             Type root,
-            Map<Class<?>, List<ClassShapes.Property>> properties,
+            Map<Class<?>, List<ClassShapeResolver.Property>> properties,
             List<@Nullable String> names,
             @Nullable Method method,
             @Nullable BeanFactory beans) {

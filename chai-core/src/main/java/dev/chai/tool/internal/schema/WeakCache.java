@@ -6,7 +6,7 @@ import java.util.WeakHashMap;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Shares a value for as long as something else holds it. It keeps neither keys nor values alive, which bounds it. */
+/** Shares a value for as long as something else holds it. The cache is bounded by keeping no key or value alive. */
 public final class WeakCache<V> {
 
     // A value usually leads back to its key, so weak keys alone would free nothing.

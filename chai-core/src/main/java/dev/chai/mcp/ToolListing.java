@@ -12,9 +12,9 @@ import reactor.core.publisher.Mono;
 
 /**
  * One walk over the pages of a server's tools. By the specification an empty cursor leads on like any other, yet some
- * servers end their list with one. Asked for it, they start again or refuse, and either ends the walk.
+ * servers end their list with one. Asked for that page, such a server starts again or refuses, which ends the walk.
  */
-final class Listing {
+final class ToolListing {
 
     private static final int MAX_PAGES = 1000;
 
@@ -23,14 +23,14 @@ final class Listing {
     private final Set<String> followed = new HashSet<>();
     private int pages;
 
-    private Listing(McpAsyncClient client) {
+    private ToolListing(McpAsyncClient client) {
         this.client = client;
     }
 
     /** The tools, by name. */
     static Mono<Map<String, McpSchema.Tool>> of(McpAsyncClient client) {
         return Mono.defer(() -> {
-            Listing listing = new Listing(client);
+            ToolListing listing = new ToolListing(client);
             return client.tools().list().expand(listing::after).then(Mono.just(listing.tools));
         });
     }
@@ -50,6 +50,6 @@ final class Listing {
     }
 
     private static boolean isRefusal(Throwable error) {
-        return error instanceof McpException || (error instanceof HttpChannel.Refusal http && http.status == 400);
+        return error instanceof McpException || (error instanceof HttpChannel.ErrorStatus http && http.status == 400);
     }
 }

@@ -12,11 +12,11 @@ import tools.jackson.core.JsonParser;
 import tools.jackson.databind.JsonNode;
 
 /** Turns a server's result into the text that the model gets. */
-final class Results {
+final class ResultText {
 
-    private Results() {}
+    private ResultText() {}
 
-    /** Runs before the SDK binds a result, since that refuses a whole result for one kind of content it does not know. */
+    /** Runs before the SDK binds a result, since the SDK refuses a whole result for one unknown kind of content. */
     static Map<Object, Object> withTextOnly(Map<?, ?> result) {
         Map<Object, Object> copy = new LinkedHashMap<>(result);
         List<?> content = result.get("content") instanceof List<?> list ? list : List.of();
@@ -32,18 +32,18 @@ final class Results {
         List<String> texts = new ArrayList<>();
         result.content().forEach(item -> texts.add(((McpSchema.TextContent) item).text()));
         if (result.structuredContent() != null) {
-            // Servers are asked to repeat it as text, but some give only a summary.
+            // Servers are asked to repeat structured content as text, but some give only a summary.
             String json = Channel.MAPPER.writeValueAsString(result.structuredContent());
             JsonNode value = Channel.MAPPER.readTree(json);
             long tokens = tokens(json);
-            if (texts.stream().noneMatch(text -> says(text, value, tokens))) {
+            if (texts.stream().noneMatch(text -> repeats(text, value, tokens))) {
                 texts.add(json);
             }
         }
         return String.join("\n", texts);
     }
 
-    private static boolean says(String text, JsonNode value, long tokens) {
+    private static boolean repeats(String text, JsonNode value, long tokens) {
         // Many servers wrap a plain result in an object of one property.
         JsonNode only = value.size() == 1 ? value.iterator().next() : value;
         try {

@@ -3,19 +3,19 @@ package dev.chai.provider;
 import java.util.Arrays;
 import org.springframework.core.io.buffer.DataBuffer;
 
-/** Bytes copied off the network. They are on the heap, so no way of ending a call can leak them. */
-final class Bytes {
+/** A growing buffer of bytes from the network. The bytes are on the heap, so no way of ending a call can leak them. */
+final class HeapBuffer {
 
     private static final byte[] EMPTY = {};
 
-    /** Room for the chunk that passes the limit, so that noticing it does not take one more copy. */
+    /** Room for the chunk that passes the limit, so that noticing the excess takes no further copy. */
     private static final int SLACK = 64 * 1024;
 
     private final int expectedLimit;
     byte[] array = EMPTY;
     int length;
 
-    Bytes(int expectedLimit) {
+    HeapBuffer(int expectedLimit) {
         this.expectedLimit = expectedLimit;
     }
 

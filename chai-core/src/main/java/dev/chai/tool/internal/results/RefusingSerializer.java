@@ -7,25 +7,25 @@ import tools.jackson.databind.ValueSerializer;
 import tools.jackson.databind.jsonFormatVisitors.JsonFormatVisitorWrapper;
 import tools.jackson.databind.jsontype.TypeSerializer;
 
-/** Takes the place of a type's serializer, and fails with the fix. */
-final class Refusal extends ValueSerializer<Object> {
+/** Replaces the serializer of a type that must not be written, and throws an error that names the fix. */
+final class RefusingSerializer extends ValueSerializer<Object> {
 
     private final String complaint;
     private final boolean refusesDeclaration;
 
-    private Refusal(String complaint, boolean refusesDeclaration) {
+    private RefusingSerializer(String complaint, boolean refusesDeclaration) {
         this.complaint = complaint;
         this.refusesDeclaration = refusesDeclaration;
     }
 
-    /** Refuses values of just this class. A tool may still declare it, since a subclass may be fit to write. */
-    static Refusal ofValue(String complaint) {
-        return new Refusal(complaint, false);
+    /** Refuses values of just this class. A tool may still declare the class, since a subclass may be fit to write. */
+    static RefusingSerializer ofValue(String complaint) {
+        return new RefusingSerializer(complaint, false);
     }
 
     /** Also refuses, at start-up, each tool whose declared result leads to the class. */
-    static Refusal ofDeclaration(String complaint) {
-        return new Refusal(complaint, true);
+    static RefusingSerializer ofDeclaration(String complaint) {
+        return new RefusingSerializer(complaint, true);
     }
 
     boolean refusesDeclaration() {
@@ -45,7 +45,7 @@ final class Refusal extends ValueSerializer<Object> {
 
     @Override
     public void acceptJsonFormatVisitor(JsonFormatVisitorWrapper visitor, JavaType type) {
-        if (refusesDeclaration && visitor instanceof DeclaredResult walk) {
+        if (refusesDeclaration && visitor instanceof ResultTypeCheck walk) {
             walk.refuse(complaint);
         }
     }

@@ -6,10 +6,10 @@ import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 
 /**
- * What can be told of a JSON message without keeping it: how many values it has, and its top level. The id may come
- * last, and names the one call that an unreadable reply must fail.
+ * The top level of a JSON message and a count of its values, gathered without keeping the message. The top level has
+ * the id, which may come last, and which names the call to fail if the reply cannot be read.
  */
-final class Outline {
+final class MessageSummary {
 
     private static final int MAX_BYTES = 1024;
 

@@ -1,12 +1,8 @@
 package dev.chai.tool.internal.schema;
 
-import tools.jackson.databind.introspect.Annotated;
-import tools.jackson.databind.cfg.MapperConfig;
-import tools.jackson.databind.jsontype.TypeResolverBuilder;
-import tools.jackson.databind.jsontype.TypeResolverProvider;
-import dev.chai.tool.ChaiParam;
 import com.fasterxml.jackson.annotation.JsonProperty;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
+import dev.chai.tool.ChaiParam;
 import java.lang.reflect.AnnotatedElement;
 import java.lang.reflect.Modifier;
 import java.util.Arrays;
@@ -25,22 +21,25 @@ import tools.jackson.databind.DeserializationContext;
 import tools.jackson.databind.JacksonModule;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.ValueDeserializer;
+import tools.jackson.databind.cfg.MapperConfig;
 import tools.jackson.databind.deser.AbstractDeserializer;
 import tools.jackson.databind.deser.ValueDeserializerModifier;
+import tools.jackson.databind.introspect.Annotated;
 import tools.jackson.databind.jsontype.TypeDeserializer;
-
+import tools.jackson.databind.jsontype.TypeResolverBuilder;
+import tools.jackson.databind.jsontype.TypeResolverProvider;
 import tools.jackson.databind.module.SimpleModule;
 
 /**
  * Reads a sealed type that Jackson has no way to read, by a field that names the subtype. An introspector that implied
  * {@code @JsonTypeInfo} would be shorter, but would also override the application's own creators and deserializers.
  */
-public final class Sealed extends ValueDeserializerModifier {
+public final class SealedTypes extends ValueDeserializerModifier {
 
     private static final long serialVersionUID = 1L;
 
     static JacksonModule module() {
-        return new SimpleModule(Sealed.class.getName()).setDeserializerModifier(new Sealed());
+        return new SimpleModule(SealedTypes.class.getName()).setDeserializerModifier(new SealedTypes());
     }
 
     /** How the subtypes are told apart, or null if the type is not read by this class. */
@@ -61,7 +60,7 @@ public final class Sealed extends ValueDeserializerModifier {
                 .orElse(null);
     }
 
-    /** The field that names the subtype. It is the same throughout a hierarchy, and no subtype's own. */
+    /** The field that names the subtype. The name is the same throughout a hierarchy, and no subtype has it. */
     public static String discriminator(Class<?> type) {
         Class<?> parent = parent(type);
         if (parent != null) {
@@ -112,7 +111,9 @@ public final class Sealed extends ValueDeserializerModifier {
 
         @Override
         protected TypeResolverBuilder<?> _findTypeResolver(MapperConfig<?> config, Annotated place, JavaType type) {
-            JsonTypeInfo.Value implied = JsonTypeInfo.Value.from(ImpliedTypeInfo.class.getAnnotation(JsonTypeInfo.class)).withPropertyName(discriminator(type.getRawClass()));
+            JsonTypeInfo.Value implied = JsonTypeInfo.Value.from(
+                            ImpliedTypeInfo.class.getAnnotation(JsonTypeInfo.class))
+                    .withPropertyName(discriminator(type.getRawClass()));
             return _constructStdTypeResolverBuilder(config, implied, type);
         }
     }
@@ -129,7 +130,10 @@ public final class Sealed extends ValueDeserializerModifier {
 
         @Override
         public ValueDeserializer<?> createContextual(DeserializationContext context, @Nullable BeanProperty property) {
-            return new ByName(type, new ImpliedTypeInfo().findTypeDeserializer(context, type, context.introspectClassAnnotations(type)));
+            return new ByName(
+                    type,
+                    new ImpliedTypeInfo()
+                            .findTypeDeserializer(context, type, context.introspectClassAnnotations(type)));
         }
 
         @Override

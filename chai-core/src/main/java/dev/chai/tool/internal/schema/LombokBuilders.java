@@ -18,12 +18,12 @@ import org.springframework.util.ReflectionUtils;
 import org.springframework.util.StringUtils;
 
 /**
- * Recognises the builders that Lombok writes. Its annotations are gone at run time, so this goes by their shape: a nested
- * class with {@code build()}, and a public method for each of its fields.
+ * Recognises the builders that Lombok writes. Lombok's annotations are gone at run time, so a builder is known by its
+ * shape: a nested class with {@code build()}, and a public method for each of its fields.
  */
-final class Builders {
+final class LombokBuilders {
 
-    private Builders() {}
+    private LombokBuilders() {}
 
     /** The one builder that is nested in this class, or null. */
     static @Nullable Class<?> of(Class<?> type) {
@@ -89,7 +89,7 @@ final class Builders {
                 .anyMatch(method -> method.getName().startsWith("$default$"));
     }
 
-    /** In their order. A default or a singular map takes two fields, such as {@code size$value} and {@code size$set}. */
+    /** The properties in order. A default or a singular map has two fields, such as size$value and size$set. */
     static List<String> properties(Class<?> builder) {
         List<String> names = new ArrayList<>();
         ReflectionUtils.doWithFields(

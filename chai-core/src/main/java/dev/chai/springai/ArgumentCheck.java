@@ -1,21 +1,21 @@
 package dev.chai.springai;
 
-import dev.chai.tool.internal.schema.Binder;
 import dev.chai.tool.ToolException;
+import dev.chai.tool.internal.schema.Binder;
 import tools.jackson.core.JacksonException;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.cfg.JsonNodeFeature;
 import tools.jackson.databind.json.JsonMapper;
 
-/** Refuses what Spring AI would bind wrongly without a word: a missing value as null, and 1.5 as 1. */
-record Arguments(JsonNode schema) {
+/** Refuses what Spring AI would silently bind wrongly: a missing value as null, and 1.5 as 1. */
+record ArgumentCheck(JsonNode schema) {
 
     private static final JsonMapper JSON = JsonMapper.builder()
             .enable(JsonNodeFeature.USE_BIG_DECIMAL_FOR_FLOATS)
             .build();
 
-    static Arguments of(String schema) {
-        return new Arguments(JSON.readTree(schema));
+    static ArgumentCheck of(String schema) {
+        return new ArgumentCheck(JSON.readTree(schema));
     }
 
     static ToolException invalid(String problem) {

@@ -1,6 +1,5 @@
-package dev.chai.tool;
+package dev.chai.tool.internal.schema;
 
-import dev.chai.tool.internal.schema.JsonType;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -17,6 +16,9 @@ import com.fasterxml.jackson.annotation.JsonValue;
 import com.networknt.schema.InputFormat;
 import com.networknt.schema.SchemaRegistry;
 import com.networknt.schema.SpecificationVersion;
+import dev.chai.tool.ChaiParam;
+import dev.chai.tool.Tool;
+import dev.chai.tool.ToolException;
 import jakarta.validation.Valid;
 import jakarta.validation.constraints.Min;
 import jakarta.validation.constraints.NotBlank;

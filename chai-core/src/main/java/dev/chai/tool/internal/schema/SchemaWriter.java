@@ -11,7 +11,7 @@ import tools.jackson.databind.JavaType;
 import tools.jackson.databind.node.ObjectNode;
 
 /** Writes a shape as JSON Schema. An object used once is inlined; the rest get a unique name under {@code $defs}. */
-public final class Schemas {
+public final class SchemaWriter {
 
     /** An object's schema, and the nodes that stand for it. They are filled last, when their number is known. */
     private record Definition(ObjectNode schema, List<ObjectNode> uses) {}
@@ -19,10 +19,10 @@ public final class Schemas {
     private final Map<ObjectOf, Definition> started = new HashMap<>();
     private final Map<String, List<Definition>> byName = new TreeMap<>();
 
-    private Schemas() {}
+    private SchemaWriter() {}
 
     public static String of(Shape root) {
-        Schemas writer = new Schemas();
+        SchemaWriter writer = new SchemaWriter();
         // The root is always written out, so a recursive root appears in $defs as well.
         ObjectNode body = root instanceof ObjectOf object ? object.definition(writer::use) : root.schema(writer::use);
         ObjectNode schema = Json.object();
@@ -47,7 +47,8 @@ public final class Schemas {
     }
 
     private static void resolve(String name, List<Definition> namesakes, ObjectNode root) {
-        boolean numbered = namesakes.stream().filter(other -> other.uses.size() > 1).count() > 1;
+        boolean numbered =
+                namesakes.stream().filter(other -> other.uses.size() > 1).count() > 1;
         int number = 0;
         for (Definition definition : namesakes) {
             if (definition.uses.size() == 1) {
@@ -66,7 +67,7 @@ public final class Schemas {
     private static String name(JavaType type) {
         String arguments = type.getBindings().getTypeParameters().stream()
                 .limit(type.getRawClass().getTypeParameters().length)
-                .map(Schemas::name)
+                .map(SchemaWriter::name)
                 .collect(Collectors.joining("."));
         String simple = type.getRawClass().getSimpleName().replace("$", "-").replace("[]", "...");
         return simple.replaceAll("[^\\w.-]", "") + (arguments.isEmpty() ? "" : "_" + arguments + "_");

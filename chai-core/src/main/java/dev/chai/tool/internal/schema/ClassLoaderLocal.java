@@ -12,27 +12,27 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JavaType;
 
 /**
- * One value for each class loader, in place of a static field, for whatever remembers the application's classes. Only
+ * One value for each class loader, in place of a static field, for caches that hold the application's classes. Only
  * the loader's own classes hold the value, so a restart that drops the loader frees both.
  */
-final class PerLoader<V> extends ClassValue<V> {
+final class ClassLoaderLocal<V> extends ClassValue<V> {
 
     private final WeakCache<V> byLoader = new WeakCache<>();
     private final Supplier<V> maker;
 
-    PerLoader(Supplier<V> maker) {
+    ClassLoaderLocal(Supplier<V> maker) {
         this.maker = maker;
     }
 
     /** The value of the shortest-lived loader that the type names: for {@code List<Order>}, that of {@code Order}. */
     V of(Type type) {
         // Starting from Chai's own class keeps the JDK's classes from holding Chai's loader.
-        return get(youngest(PerLoader.class, type));
+        return get(youngest(ClassLoaderLocal.class, type));
     }
 
     @Override
     protected V computeValue(Class<?> type) {
-        return byLoader.get(Objects.requireNonNullElse(type.getClassLoader(), PerLoader.class), maker);
+        return byLoader.get(Objects.requireNonNullElse(type.getClassLoader(), ClassLoaderLocal.class), maker);
     }
 
     private static Class<?> youngest(Class<?> found, @Nullable Type type) {

@@ -29,7 +29,7 @@ import tools.jackson.databind.ser.bean.BeanSerializerBase;
 import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
 /** Refuses, at any depth of a result, a value whose JSON would not show what it holds. */
-public final class Unwritable extends ValueSerializerModifier {
+public final class UnwritableResults extends ValueSerializerModifier {
 
     private static final long serialVersionUID = 1L;
 
@@ -41,7 +41,7 @@ public final class Unwritable extends ValueSerializerModifier {
             InputStream.class,
             Reader.class);
 
-    /** The complaint about a type that only leads to values, or null for any other. */
+    /** The complaint about a source of values, such as a stream or a future, or null for any other type. */
     public static @Nullable String asSource(Class<?> type) {
         boolean source = SOURCES.stream().anyMatch(known -> known.isAssignableFrom(type))
                 || Stream.concat(Stream.of(type), ClassUtils.getAllInterfacesForClassAsSet(type).stream())
@@ -58,19 +58,19 @@ public final class Unwritable extends ValueSerializerModifier {
         Class<?> type = bean.getBeanClass();
         String complaint = asSource(type);
         if (complaint != null) {
-            return Refusal.ofValue(complaint);
+            return RefusingSerializer.ofValue(complaint);
         }
         boolean empty = serializer instanceof ToEmptyObjectSerializer
                 || (serializer instanceof BeanSerializerBase known
                         && !known.properties().hasNext());
         // Private fields are not written instead, since their owner never chose to show them to a model.
         return empty && (type.isSynthetic() || hidesState(config, bean.get()))
-                ? Refusal.ofValue(type.getName() + " has no readable properties, so the model would get {}."
+                ? RefusingSerializer.ofValue(type.getName() + " has no readable properties, so the model would get {}."
                         + " Return a record, add getters, or mark fields with @JsonProperty.")
                 : serializer;
     }
 
-    /** Whether it has a field that was not left out on purpose, by an annotation, a mix-in or a module. */
+    /** Whether the class has a field that was not left out on purpose, by an annotation, a mix-in or a module. */
     static boolean hidesState(SerializationConfig config, BeanDescription bean) {
         if (bean.findProperties().stream().anyMatch(BeanPropertyDefinition::couldSerialize)) {
             return false;

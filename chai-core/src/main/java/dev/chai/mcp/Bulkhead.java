@@ -8,7 +8,7 @@ import java.util.Set;
 import reactor.core.publisher.Sinks;
 
 /** Limits the calls in flight across a server's tools, in order of arrival. */
-final class Slots {
+final class Bulkhead {
 
     private static final int MAX_WAITING = 10_000;
 
@@ -16,7 +16,7 @@ final class Slots {
     private final Set<Sinks.Empty<Void>> running = new HashSet<>();
     private final Set<Sinks.Empty<Void>> waiting = new LinkedHashSet<>();
 
-    Slots(int count) {
+    Bulkhead(int count) {
         this.count = count;
     }
 
@@ -34,14 +34,14 @@ final class Slots {
         return turn;
     }
 
-    /** It may be called again for the same turn. */
+    /** Frees the turn's slot or its place in the queue. Leaving twice is harmless. */
     synchronized void leave(Sinks.Empty<Void> turn) {
         waiting.remove(turn);
         if (running.remove(turn) && !waiting.isEmpty()) {
             Sinks.Empty<Void> next = waiting.iterator().next();
             waiting.remove(next);
             running.add(next);
-            // On another thread, so that a queue of calls which fail at once does not deepen the stack.
+            // The next call starts on another thread, so that calls which fail at once do not deepen the stack.
             Threads.ENGINE.schedule(next::tryEmitEmpty);
         }
     }

@@ -10,24 +10,30 @@ import org.springframework.core.NestedExceptionUtils;
  * What the tools of one server share.
  *
  * @param lateWait how long a stopped call waits for its reply
- * @param latePlaces bounds the stopped calls that wait, since each may hold a socket
+ * @param latePermits bounds the stopped calls that wait, since each may hold a socket
  */
-record Origin(String name, Connection connection, Slots slots, Masks masks, Duration lateWait, Semaphore latePlaces) {
+record ServerContext(
+        String name,
+        Connection connection,
+        Bulkhead bulkhead,
+        SecretRedactor redactor,
+        Duration lateWait,
+        Semaphore latePermits) {
 
     private static final int MAX_LATE = 1000;
 
-    Origin(String name, Connection connection, Slots slots, Masks masks, Duration lateWait) {
-        this(name, connection, slots, masks, lateWait, new Semaphore(MAX_LATE));
+    ServerContext(String name, Connection connection, Bulkhead bulkhead, SecretRedactor redactor, Duration lateWait) {
+        this(name, connection, bulkhead, redactor, lateWait, new Semaphore(MAX_LATE));
     }
 
     ToolException failure(String what, Throwable error) {
         return new ToolException("The MCP server \"" + name + "\" " + what + ": " + explain(error));
     }
 
-    /** What went wrong, fit for a message. The exception itself may quote a secret, so it goes no further. */
+    /** What went wrong, fit for a message. The exception may quote a secret, so it is never passed on. */
     String explain(Throwable error) {
         Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
-        return masks.excerpt(
+        return redactor.excerpt(
                 cause instanceof Error
                         ? cause.toString()
                         : Objects.requireNonNullElse(

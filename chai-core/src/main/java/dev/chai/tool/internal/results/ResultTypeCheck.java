@@ -21,10 +21,11 @@ import tools.jackson.databind.ser.BeanPropertyWriter;
 import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
 /**
- * Looks for a {@link Refusal} among all that a declared type leads to. It follows the mapper's serializers and not the
- * class's members, so it stops where the application leaves a value out or writes it by its own means.
+ * Looks for a {@link RefusingSerializer} among the types that a declared result type contains. The walk follows the
+ * mapper's serializers and not the class's members, so it stops where the application leaves a value out or writes it
+ * by its own means.
  */
-final class DeclaredResult extends JsonFormatVisitorWrapper.Base {
+final class ResultTypeCheck extends JsonFormatVisitorWrapper.Base {
 
     private static final Logger log = LoggerFactory.getLogger(ResultJson.class);
 
@@ -35,13 +36,13 @@ final class DeclaredResult extends JsonFormatVisitorWrapper.Base {
     private int depth;
     private @Nullable String complaint;
 
-    private DeclaredResult(SerializationContext context) {
+    private ResultTypeCheck(SerializationContext context) {
         super(context);
     }
 
     /** The first complaint, or null if there is none. */
     static @Nullable String complaint(SerializationContext context, JavaType type) {
-        DeclaredResult walk = new DeclaredResult(context);
+        ResultTypeCheck walk = new ResultTypeCheck(context);
         walk.visit(type, () -> context.findRootValueSerializer(type));
         return walk.complaint;
     }
@@ -60,11 +61,11 @@ final class DeclaredResult extends JsonFormatVisitorWrapper.Base {
             if (found != null) {
                 found.acceptJsonFormatVisitor(this, type);
             }
-            if (found instanceof Refusal && seen.add(type)) {
+            if (found instanceof RefusingSerializer && seen.add(type)) {
                 visitSubtypes(type);
             }
         } catch (RuntimeException e) {
-            // No value may ever need this serializer, and one that does is checked as it is written.
+            // This serializer may never be needed. If a value does need it, the value is checked as it is written.
             log.debug("The result type {} cannot be checked before a call", type, e);
         } finally {
             depth--;

@@ -9,10 +9,11 @@ import reactor.util.context.Context;
 import reactor.util.context.ContextView;
 
 /**
- * Whether a call has gone to the server, and how to cancel it there. Cancelling a subscription could say neither, and
- * would lose a late reply. It reaches the channel through the SDK's client in Reactor's context.
+ * Tracks whether a call has gone to the server, and how to cancel it there. Cancelling a subscription would tell
+ * neither, and would lose a late reply. The tracker passes through the SDK's client to the channel in Reactor's
+ * context.
  */
-final class Delivery {
+final class RequestTracker {
 
     private final BooleanSupplier stopped;
     private final Sinks.Empty<Void> failure = Sinks.empty();
@@ -21,25 +22,25 @@ final class Delivery {
     private int requests;
     private @Nullable Runnable cancel;
 
-    Delivery(BooleanSupplier stopped) {
+    RequestTracker(BooleanSupplier stopped) {
         this.stopped = stopped;
     }
 
-    /** For Chai's own requests, which are never stopped and need no late reply. */
+    /** Tracks one of Chai's own requests, which are never stopped and need no late reply. */
     static <T> Mono<T> untilDone(Mono<T> work) {
-        return Mono.defer(() -> new Delivery(() -> false).track(work));
+        return Mono.defer(() -> new RequestTracker(() -> false).track(work));
     }
 
-    static Delivery of(ContextView context) {
-        return context.get(Delivery.class);
+    static RequestTracker of(ContextView context) {
+        return context.get(RequestTracker.class);
     }
 
     <T> Mono<T> track(Mono<T> work) {
         return Mono.firstWithSignal(failure.asMono().then(Mono.<T>empty()), work)
-                .contextWrite(Context.of(Delivery.class, this));
+                .contextWrite(Context.of(RequestTracker.class, this));
     }
 
-    /** A channel calls this just before it writes a request, and must not write it if the answer is false. */
+    /** Called just before a channel writes a request. On false, the channel must not write the request. */
     synchronized boolean begin(Runnable cancelAtServer) {
         if (isStopped()) {
             return false;
@@ -63,7 +64,7 @@ final class Delivery {
         return stopped.getAsBoolean();
     }
 
-    /** Tells the server of the stop, or ends the work if the server does not have it. */
+    /** Tells the server of the stop, or ends the work if no request has reached the server. */
     void cancel() {
         Runnable atServer;
         synchronized (this) {
@@ -80,7 +81,7 @@ final class Delivery {
         fail(new CancellationException());
     }
 
-    /** Also for an {@link Error} that Reactor throws past its subscribers, which would otherwise wait for a timer. */
+    /** Fails the work, even with an {@link Error}, which Reactor would throw past the waiting subscribers. */
     void fail(Throwable error) {
         failure.tryEmitError(error);
     }

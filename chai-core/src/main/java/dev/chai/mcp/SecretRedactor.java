@@ -9,10 +9,10 @@ import java.util.regex.Pattern;
 import org.springframework.util.StringUtils;
 
 /**
- * Finds the secrets in a server's settings, and hides them when it echoes them. An error loses whatever may be a secret.
- * A result is data that the model acts on, so it loses only what cannot be ordinary text.
+ * Finds the secrets in a server's settings, and redacts them when the server echoes them. In an error, whatever may be
+ * a secret is redacted. A result is data that the model acts on, so only values that cannot be ordinary text are.
  */
-final class Masks {
+final class SecretRedactor {
 
     private static final int MAX_EXCERPT = 1000;
 
@@ -36,7 +36,7 @@ final class Masks {
         addEmbedded(value);
     }
 
-    /** Most arguments are packages, folders and flags, without which an error could not be understood. */
+    /** Adds only the arguments that look secret. Most are packages, folders and flags, which an error needs. */
     void addArguments(List<String> arguments) {
         String previous = "";
         for (String argument : arguments) {
@@ -52,7 +52,7 @@ final class Masks {
         }
     }
 
-    /** Adds what a URL, a connection string or a piece of JSON holds. */
+    /** Adds the secrets within a URL, a connection string or a piece of JSON. */
     void addEmbedded(String text) {
         INNER_PAIR.matcher(text).results().forEach(pair -> addIfNamedSecret(pair.group(1), pair.group(2)));
         RANDOM.matcher(text).results().forEach(token -> inErrors = inErrors.and(token.group()));
@@ -67,17 +67,17 @@ final class Masks {
         });
     }
 
-    String inError(String text) {
+    String redactError(String text) {
         return inErrors.redact(text);
     }
 
-    String inResult(String text) {
+    String redactResult(String text) {
         return inResults.redact(text);
     }
 
-    /** Masks first, so that the cut cannot leave half of a secret. */
+    /** Redacts and then shortens the text, so that the cut cannot leave half of a secret. */
     String excerpt(String text) {
-        String safe = inError(text);
+        String safe = redactError(text);
         return safe.length() > MAX_EXCERPT ? safe.substring(0, MAX_EXCERPT) + "..." : safe;
     }
 

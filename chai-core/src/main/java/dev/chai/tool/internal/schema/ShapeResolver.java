@@ -1,11 +1,11 @@
 package dev.chai.tool.internal.schema;
 
-import java.util.List;
-import java.util.Map;
 import com.fasterxml.jackson.annotation.JsonFormat;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import java.util.Arrays;
 import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import org.springframework.util.ClassUtils;
 import tools.jackson.core.JacksonException;
@@ -21,25 +21,25 @@ import tools.jackson.databind.node.StringNode;
 import tools.jackson.databind.util.Converter;
 
 /** Works out the shapes of Java types by asking Jackson how it would bind them. One instance serves one binder. */
-public final class Shapes {
+public final class ShapeResolver {
 
     private final JsonMapper mapper;
     private final DeserializationContext jackson;
     private final Set<Class<?>> checkedForJackson2 = new HashSet<>();
-    private final ClassShapes classes;
+    private final ClassShapeResolver classes;
 
-    public Shapes(JsonMapper mapper) {
+    public ShapeResolver(JsonMapper mapper) {
         this.mapper = mapper;
         jackson = mapper._deserializationContext();
-        classes = new ClassShapes(this, jackson);
+        classes = new ClassShapeResolver(this, jackson);
     }
 
     /** The properties of each class met so far. */
-    public Map<Class<?>, List<ClassShapes.Property>> properties() {
+    public Map<Class<?>, List<ClassShapeResolver.Property>> properties() {
         return classes.properties;
     }
 
-    /** A named value. {@code passed} says that it is an argument, which has no initial value to fall back on. */
+    /** A named value. {@code passed} says that the value is an argument, which has no initial value to fall back on. */
     public Shape.Field field(String name, JavaType type, Declaration declaration, boolean passed) {
         boolean wrapper = type.isReferenceType();
         boolean required = ConstraintKeywords.requireValue(declaration) || !(wrapper || declaration.optional());
@@ -65,14 +65,17 @@ public final class Shapes {
     private boolean isMerelySealed(JavaType type) {
         return type.getContentType() != null
                 ? isMerelySealed(type.getContentType())
-                : Sealed.subtypes(jackson, type) != null;
+                : SealedTypes.subtypes(jackson, type) != null;
     }
 
     /** @throws IllegalArgumentException if the type cannot be bound */
     Shape of(JavaType type, Declaration declaration) {
         Class<?> raw = type.getRawClass();
         Scalar scalar = Scalar.of(raw);
-        if (declaration.find(JsonDeserialize.class).filter(Shapes::custom).isPresent()) {
+        if (declaration
+                .find(JsonDeserialize.class)
+                .filter(ShapeResolver::custom)
+                .isPresent()) {
             return new Shape.Any();
         }
         refuseJackson2(type);

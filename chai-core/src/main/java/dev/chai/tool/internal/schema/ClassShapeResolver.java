@@ -36,32 +36,32 @@ import tools.jackson.databind.jsontype.TypeDeserializer;
 import tools.jackson.databind.node.StringNode;
 import tools.jackson.databind.util.NameTransformer;
 
-/** The part of {@link Shapes} that reads records and classes: their subtypes, creators and properties. */
-final class ClassShapes {
+/** The part of {@link ShapeResolver} that reads records and classes: their subtypes, creators and properties. */
+final class ClassShapeResolver {
 
     /** A property of a bound class, with a way to read it back for validation. */
     record Property(
             String javaName, String jsonName, @Nullable AnnotatedMember accessor) {}
 
-    /** Stands for a subtype with the field that names it, which it lacks where it is declared by itself. */
+    /** The key of subtype S as an option of B. Only there does S have the field that names the subtype. */
     private interface Case<B, S> {}
 
-    private final Shapes shapes;
+    private final ShapeResolver shapes;
     private final DeserializationContext jackson;
     private final Map<JavaType, ObjectOf> objects = new HashMap<>();
     final Map<Class<?>, List<Property>> properties = new HashMap<>();
 
-    ClassShapes(Shapes shapes, DeserializationContext jackson) {
+    ClassShapeResolver(ShapeResolver shapes, DeserializationContext jackson) {
         this.shapes = shapes;
         this.jackson = jackson;
     }
 
     Shape of(JavaType type) {
         if (type.getRawClass().getName().startsWith("java.")) {
-            throw Shapes.unbindable(type, "it is not data that a model can write");
+            throw ShapeResolver.unbindable(type, "it is not data that a model can write");
         }
         TypeDeserializer annotated = jackson.findTypeDeserializer(type);
-        TypeDeserializer subtypes = annotated != null ? annotated : Sealed.subtypes(jackson, type);
+        TypeDeserializer subtypes = annotated != null ? annotated : SealedTypes.subtypes(jackson, type);
         return subtypes == null ? concrete(type, type) : oneOf(type, subtypes, annotated == null);
     }
 
@@ -71,7 +71,7 @@ final class ClassShapes {
                         .contains(subtypes.getTypeIdResolver().getMechanism())
                 || !List.of(JsonTypeInfo.As.PROPERTY, JsonTypeInfo.As.EXISTING_PROPERTY)
                         .contains(subtypes.getTypeInclusion())) {
-            throw Shapes.unbindable(type, "subtypes need @JsonTypeInfo(use = NAME) with the name in a property");
+            throw ShapeResolver.unbindable(type, "subtypes need @JsonTypeInfo(use = NAME) with the name in a property");
         }
         Map<JsonNode, ObjectOf> options = new LinkedHashMap<>();
         for (NamedType named : jackson.getConfig()
@@ -91,21 +91,23 @@ final class ClassShapes {
                 option.putFirst(
                         subtypes.getPropertyName(), new Shape.Field(new Shape.EnumOf(List.of(id)), true, false));
                 if (options.put(id, option) != null && implied) {
-                    throw Shapes.unbindable(type, "two subtypes are named " + id + ", so one needs a @JsonTypeName");
+                    throw ShapeResolver.unbindable(
+                            type, "two subtypes are named " + id + ", so one needs a @JsonTypeName");
                 }
             } else if (subtype.isEnumType() || (implied && (subtype.isConcrete() || !raw.isSealed()))) {
-                throw Shapes.unbindable(type, "its subtype " + raw.getName() + " is no record or class with fields");
+                throw ShapeResolver.unbindable(
+                        type, "its subtype " + raw.getName() + " is no record or class with fields");
             }
         }
         if (options.isEmpty()) {
-            throw Shapes.unbindable(type, "it has no @JsonSubTypes");
+            throw ShapeResolver.unbindable(type, "it has no @JsonSubTypes");
         }
         return options.size() == 1
                 ? options.values().iterator().next()
                 : new Shape.OneOf(subtypes.getPropertyName(), options);
     }
 
-    /** @param key what the object is known by, here and in the schema's definitions */
+    /** @param key identifies the object in the cache, and names its definition in the schema */
     private Shape concrete(JavaType type, JavaType key) {
         ObjectOf known = objects.get(key);
         if (known != null) {
@@ -115,14 +117,14 @@ final class ClassShapes {
         BeanDescription description = jackson.introspectBeanDescription(type);
         if (!(jackson.findContextualValueDeserializer(type, null) instanceof BeanDeserializerBase bean)) {
             JsonDeserialize annotation = description.getClassAnnotations().get(JsonDeserialize.class);
-            if (annotation != null && Shapes.custom(annotation)) {
+            if (annotation != null && ShapeResolver.custom(annotation)) {
                 return new Shape.Any();
             }
-            throw Shapes.unbindable(
+            throw ShapeResolver.unbindable(
                     type, "it is abstract, and neither is sealed nor has @JsonTypeInfo with @JsonSubTypes");
         }
         ValueInstantiator creator = bean.getValueInstantiator();
-        // That is another class if the type has a builder.
+        // If the type has a builder, the value class is the builder.
         shapes.refuseJackson2(jackson.constructType(creator.getValueClass()));
         if (creator.canCreateUsingDelegate()) {
             return shapes.of(creator.getDelegateType(jackson.getConfig()), Declaration.NONE);
@@ -140,7 +142,7 @@ final class ClassShapes {
         } else if (creator.canCreateFromLong() || creator.canCreateFromInt()) {
             single = creator.canCreateFromLong() ? Long.class : Integer.class;
         } else {
-            throw Shapes.unbindable(
+            throw ShapeResolver.unbindable(
                     type, "it has no constructor that Jackson can call (a nested class must be static)");
         }
         return Objects.requireNonNull(Scalar.of(single));
@@ -159,7 +161,7 @@ final class ClassShapes {
         bean.properties().forEachRemaining(property -> {
             if (!property.isIgnorable() && !property.isInjectionOnly()) {
                 Declaration declaration = declaration(type, property.getMember(), definitions.get(property.getName()));
-                Field target = Builders.target(property.getMember().getMember());
+                Field target = LombokBuilders.target(property.getMember().getMember());
                 if (target != null && !definitions.containsKey(property.getName())) {
                     built.put(target, property.getName());
                 }
@@ -202,7 +204,7 @@ final class ClassShapes {
         if (object.fields.isEmpty()
                 && object.others == null
                 && description.getClassInfo().getFieldCount() > 0) {
-            throw Shapes.unbindable(type, "Jackson can set none of its fields");
+            throw ShapeResolver.unbindable(type, "Jackson can set none of its fields");
         }
         properties.put(type.getRawClass(), readable);
         return object;
@@ -223,7 +225,7 @@ final class ClassShapes {
             places.add(((Executable) parameter.getMember()).getParameters()[parameter.getIndex()]);
         } else if (mutator.getMember() instanceof Method setter && setter.getParameterCount() == 1) {
             places.addAll(List.of(setter, setter.getParameters()[0]));
-            Stream.ofNullable(Builders.target(setter)).forEach(places::add);
+            Stream.ofNullable(LombokBuilders.target(setter)).forEach(places::add);
         }
         if (definition != null) {
             Stream.of(

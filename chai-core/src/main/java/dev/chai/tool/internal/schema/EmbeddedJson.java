@@ -6,17 +6,17 @@ import java.util.List;
 import java.util.regex.Pattern;
 
 /** Finds the JSON that a model has put amid sentences or in a code block. */
-final class Prose {
+final class EmbeddedJson {
 
     private static final Pattern MEANT_AS_JSON = Pattern.compile("[\\[\\s]*+\\{?\\s*+\"|\\{\\s*+}|\\[\\s*+\\{");
 
     private static final Pattern NEXT_FIELD = Pattern.compile(",\\s*+\"[^\"]*+\"\\s*+:");
 
-    private Prose() {}
+    private EmbeddedJson() {}
 
     /**
-     * The outermost objects and arrays, valid or not. There are none if a bracket closes nothing or a field stands outside
-     * them, since each may then be only a part of the value.
+     * The outermost objects and arrays, valid or not. The list is empty if a bracket closes nothing or a field
+     * stands outside all brackets, since what was found may then be only a part of the value.
      */
     static List<String> jsonIn(String text) {
         List<String> found = new ArrayList<>();

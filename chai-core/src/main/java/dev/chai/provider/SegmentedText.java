@@ -5,7 +5,7 @@ import java.util.ArrayList;
 import java.util.List;
 
 /** Text that grows in segments, since one doubling buffer would need several times the reply limit. */
-final class Pieces extends Writer {
+final class SegmentedText extends Writer {
 
     private static final int SEGMENT = 16 * 1024;
 
