@@ -1,5 +1,6 @@
 package dev.chai.mcp;
 
+import dev.chai.model.internal.JsonNesting;
 import java.io.ByteArrayOutputStream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.core.JacksonException;
@@ -15,31 +16,18 @@ final class MessageSummary {
 
     // The message with each nested object and array emptied.
     private final ByteArrayOutputStream top = new ByteArrayOutputStream();
+    private final JsonNesting nesting = new JsonNesting();
     private long values;
-    private int depth;
-    private boolean inString;
-    private boolean escaped;
 
     void append(byte[] bytes, int from, int to) {
         for (int i = from; i < to; i++) {
             byte next = bytes[i];
-            int before = depth;
-            if (inString) {
-                inString = escaped || next != '"';
-                escaped = !escaped && next == '\\';
-            } else {
-                switch (next) {
-                    case '"' -> inString = true;
-                    case ',' -> values++;
-                    case '{', '[' -> {
-                        values++;
-                        depth++;
-                    }
-                    case '}', ']' -> depth--;
-                    default -> {}
-                }
+            int before = nesting.depth();
+            nesting.add((char) next);
+            if (nesting.depth() > before || (next == ',' && !nesting.inString())) {
+                values++;
             }
-            if (Math.min(before, depth) <= 1 && top.size() < MAX_BYTES) {
+            if (Math.min(before, nesting.depth()) <= 1 && top.size() < MAX_BYTES) {
                 top.write(next);
             }
         }

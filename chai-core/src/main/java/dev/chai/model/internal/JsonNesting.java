@@ -25,6 +25,10 @@ public final class JsonNesting {
         }
     }
 
+    public boolean inString() {
+        return inString;
+    }
+
     /** How many objects and arrays are open. The count is negative after a bracket that closes none. */
     public int depth() {
         return depth;

@@ -42,13 +42,9 @@ public final class MethodTool implements ResultJson.TypedTool {
     /** How to invoke the method on one class of instance. */
     private record Target(Class<?> type, Method method, Kotlin.@Nullable Function withDefaults) {
 
-        Target(Class<?> type, Method method) {
-            this(
-                    type,
-                    method,
-                    Arrays.stream(method.getParameters()).anyMatch(Kotlin::hasDefault)
-                            ? new Kotlin.Function(method)
-                            : null);
+        static Target of(Class<?> type, Method method) {
+            boolean defaults = Arrays.stream(method.getParameters()).anyMatch(Kotlin::hasDefault);
+            return new Target(type, method, defaults ? new Kotlin.Function(method) : null);
         }
 
         @Nullable
@@ -91,7 +87,7 @@ public final class MethodTool implements ResultJson.TypedTool {
         this.instance = instance;
         declared.checkSignature();
         resultType = declared.resultType();
-        target = new Target(proxyType, declared.invocable(proxyType));
+        target = Target.of(proxyType, declared.invocable(proxyType));
         policy = declared.policy();
 
         ShapeResolver shapes = new ShapeResolver(declared.binder());
@@ -176,7 +172,7 @@ public final class MethodTool implements ResultJson.TypedTool {
         Target known = target;
         if (known.type() != bean.getClass()) {
             // A lazy bean's proxy is first seen here.
-            known = new Target(bean.getClass(), declared.namingErrors(() -> declared.invocable(bean.getClass())));
+            known = Target.of(bean.getClass(), declared.namingErrors(() -> declared.invocable(bean.getClass())));
             target = known;
         }
         try {

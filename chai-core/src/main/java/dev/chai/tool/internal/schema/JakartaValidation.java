@@ -31,7 +31,13 @@ import org.springframework.beans.factory.BeanFactory;
 import org.springframework.objenesis.SpringObjenesis;
 
 /** Walks the bound values, so that every constraint in the schema holds, with or without {@code @Valid}. */
-final class JakartaValidation implements Validation {
+record JakartaValidation(
+        Validator validator,
+        Map<Class<?>, List<Property>> properties,
+        List<@Nullable String> names,
+        @Nullable Method method,
+        @Nullable Object receiver)
+        implements Validation {
 
     /** A factory remembers each class that it has checked. */
     private static final ClassLoaderLocal<Optional<ValidatorFactory>> DEFAULT_FACTORY = new ClassLoaderLocal<>(() -> {
@@ -42,24 +48,6 @@ final class JakartaValidation implements Validation {
             return Optional.empty();
         }
     });
-
-    private final Validator validator;
-    private final Map<Class<?>, List<Property>> properties;
-    private final List<@Nullable String> names;
-    private final @Nullable Method method;
-    private final @Nullable Object receiver;
-
-    private JakartaValidation(
-            Validator validator,
-            Map<Class<?>, List<Property>> properties,
-            List<@Nullable String> names,
-            @Nullable Method method) {
-        this.validator = validator;
-        this.properties = properties;
-        this.names = names;
-        this.method = method;
-        this.receiver = method == null ? null : blank(method.getDeclaringClass());
-    }
 
     static Validation of(
             Type root,
@@ -83,12 +71,12 @@ final class JakartaValidation implements Validation {
                     : validator
                             .getConstraintsForClass(method.getDeclaringClass())
                             .getConstraintsForMethod(method.getName(), method.getParameterTypes());
-            boolean parameters = descriptor != null && descriptor.hasConstrainedParameters();
+            Method checked = descriptor != null && descriptor.hasConstrainedParameters() ? method : null;
+            Object receiver = checked == null ? null : blank(checked.getDeclaringClass());
             boolean values = properties.keySet().stream()
                     .anyMatch(type -> validator.getConstraintsForClass(type).isBeanConstrained());
-            return parameters || values
-                    ? new JakartaValidation(
-                            validator, values ? properties : Map.of(), names, parameters ? method : null)
+            return checked != null || values
+                    ? new JakartaValidation(validator, values ? properties : Map.of(), names, checked, receiver)
                     : NONE;
         } catch (ValidationException e) {
             throw new IllegalArgumentException("its constraints are not valid: " + e.getMessage(), e);

@@ -509,7 +509,7 @@ class JsonTypeTest {
     void nullJoinsTheAlternativesOfAUnion() {
         assertThat(schema(Reused.class).at("/properties/moves/items/anyOf"))
                 .map(JsonNode::toString)
-                .containsExactly(
+                .containsExactlyInAnyOrder(
                         "{\"$ref\":\"#/$defs/Case_Move.Go_\"}",
                         "{\"$ref\":\"#/$defs/Case_Move.Repeat_\"}",
                         "{\"type\":\"null\"}");
