@@ -1,6 +1,7 @@
 package dev.chai;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.Dependency;
@@ -50,6 +51,14 @@ class ArchitectureTest {
                 }
             }
         }
+    }
+
+    @Test
+    void theInternalPackagesOfToolsFormNoCycle() {
+        slices().matching("dev.chai.tool.internal.(*)")
+                .should()
+                .beFreeOfCycles()
+                .check(CORE);
     }
 
     @Test

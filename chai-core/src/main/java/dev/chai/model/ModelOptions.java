@@ -1,5 +1,6 @@
 package dev.chai.model;
 
+import dev.chai.model.internal.ExtraBody;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -5,7 +5,7 @@ import dev.chai.model.Memo;
 import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.Secrets;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.TooLongFrameException;
 import io.netty.handler.proxy.ProxyConnectException;
@@ -31,8 +31,8 @@ import org.springframework.web.reactive.function.client.WebClientException;
 import reactor.core.Disposable;
 import reactor.core.publisher.Flux;
 import reactor.core.publisher.Mono;
+import reactor.netty.Connection;
 import reactor.netty.channel.AbortedException;
-import reactor.netty.channel.ChannelOperations;
 
 /** One attempt at a model call, from taking a place in the pool to the last event. */
 final class Exchange {
@@ -108,7 +108,7 @@ final class Exchange {
                         failure -> wasStale(failure) ? post(clients.fresh(), uri, body, token) : Flux.error(failure));
     }
 
-    /** A server may close an idle connection just as it is reused. That is no failure of the provider. */
+    /** A server may close an idle connection just as it is reused. Such a close is no failure of the provider. */
     private boolean wasStale(Throwable failure) {
         // A cancel closes the connection too, and the event loop may report that before the cancel has reached it.
         return !cancelled
@@ -126,8 +126,8 @@ final class Exchange {
     }
 
     private Mono<Void> write(ClientHttpRequest request, List<byte[]> body, @Nullable String token) {
-        // Set here, they skip two copies that WebClient would make and keep, and stay out of its exceptions.
-        // What a customizer has set wins.
+        // Headers set here skip two copies that WebClient would make and keep, and stay out of its exceptions.
+        // A header that a customizer has set wins.
         HttpHeaders headers = request.getHeaders();
         if (token != null && !headers.containsHeader(HttpHeaders.AUTHORIZATION)) {
             headers.setBearerAuth(token);
@@ -138,8 +138,8 @@ final class Exchange {
             }
         });
         Object nativeRequest = request.getNativeRequest();
-        if (nativeRequest instanceof ChannelOperations<?, ?> operations) {
-            watch(operations);
+        if (nativeRequest instanceof Connection connection) {
+            watch(connection);
         }
         int length = body.stream().mapToInt(piece -> piece.length).sum();
         headers.setContentLength(length);
@@ -150,13 +150,13 @@ final class Exchange {
         }));
     }
 
-    private void watch(ChannelOperations<?, ?> operations) {
-        Channel used = operations.channel();
+    private void watch(Connection connection) {
+        Channel used = connection.channel();
         channel = used;
         reusedConnection = used.attr(USED).getAndSet(true) != null;
-        // This releases what was received and not read, and closes the connection unless it is back in the pool. Only
-        // on the event loop can that not change in between.
-        disconnect = () -> used.eventLoop().execute(operations::discard);
+        // Disposing releases the unread buffers, and closes the connection unless it is back in the pool. It runs on
+        // the event loop, so that the connection cannot return to the pool in between.
+        disconnect = () -> used.eventLoop().execute(connection::dispose);
         if (cancelled) {
             disconnect();
         }
@@ -267,7 +267,7 @@ final class Exchange {
         }
     }
 
-    /** The one way out for a failure: it gains the model's name and the response's details, and loses any secret. */
+    /** Adds the model's name and the response's details to a failure, and redacts secrets. Every failure comes here. */
     private ModelException describe(ModelException failure) {
         ReplyDecoder reply = decoder;
         ModelException.Details details = reply == null ? failure.details() : reply.details(failure.details(), secrets);
@@ -294,7 +294,7 @@ final class Exchange {
 
     /**
      * WebClient closes the connection itself, except that it drains or drops a response that is just arriving. This
-     * comes after the cancel has reached it, or it would log the close as the server's fault.
+     * method runs after the cancel has reached WebClient, which would otherwise log the close as the server's fault.
      */
     private void afterCancel() {
         if (cancelled && leave()) {

@@ -2,11 +2,11 @@ package dev.chai.provider;
 
 import dev.chai.internal.threads.Threads;
 import dev.chai.model.ChatModel;
-import dev.chai.model.ExtraBody;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelCatalogue;
 import dev.chai.model.ModelException;
-import dev.chai.model.Secrets;
+import dev.chai.model.internal.ExtraBody;
+import dev.chai.model.internal.Secrets;
 import io.netty.handler.ssl.SslContextBuilder;
 import java.time.Duration;
 import java.util.LinkedHashMap;

@@ -3,6 +3,7 @@ package dev.chai.autoconfigure;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.chai.agent.Agent;
+import dev.chai.autoconfigure.internal.properties.ChaiProperties;
 import dev.chai.model.ModelInfo;
 import dev.chai.provider.HttpProvider;
 import java.math.BigDecimal;

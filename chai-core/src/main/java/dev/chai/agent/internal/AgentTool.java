@@ -6,11 +6,11 @@ import dev.chai.agent.RunRequest;
 import dev.chai.agent.RunResult;
 import dev.chai.model.ToolSpec;
 import dev.chai.tool.ChaiParam;
-import dev.chai.tool.JsonType;
 import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.internal.schema.JsonType;
 import java.util.concurrent.CancellationException;
 import reactor.core.publisher.Mono;
 

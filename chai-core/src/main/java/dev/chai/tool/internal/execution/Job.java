@@ -3,7 +3,7 @@ package dev.chai.tool.internal.execution;
 import static java.util.concurrent.TimeUnit.NANOSECONDS;
 
 import dev.chai.model.MemoryLimit;
-import dev.chai.tool.ResultJson;
+import dev.chai.tool.internal.results.ResultJson;
 import java.time.Duration;
 import java.time.Instant;
 import java.util.Map;

@@ -5,7 +5,7 @@ import static dev.chai.model.Part.ToolResult.errorContent;
 import dev.chai.tool.ToolException;
 import dev.chai.tool.ToolOutcome;
 import dev.chai.tool.ToolOutcome.Status;
-import dev.chai.tool.ToolResults;
+import dev.chai.tool.internal.results.ToolResults;
 import java.io.InterruptedIOException;
 import java.nio.channels.ClosedByInterruptException;
 import java.time.Duration;

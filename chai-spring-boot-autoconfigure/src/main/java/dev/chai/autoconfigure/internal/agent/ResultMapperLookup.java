@@ -1,6 +1,6 @@
 package dev.chai.autoconfigure.internal.agent;
 
-import dev.chai.tool.ResultJson;
+import dev.chai.tool.internal.results.ResultJson;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
