@@ -11,6 +11,9 @@ import dev.chai.tool.ChaiTool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.internal.execution.Bulkhead;
+import dev.chai.tool.internal.execution.Bulkheads;
+import java.lang.reflect.Field;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.CompletableFuture;
@@ -103,6 +106,44 @@ class ToolIsolationTest {
         assertThat(stuck.calls).hasSize(4);
         assertThat(rig.traced(get(run).runId())).containsSequence("run_completed", "tool_finished_late");
         assertThat(get(run).messages().toString()).doesNotContain("late");
+    }
+
+    @Test
+    void aFutureThatCompletesAsItsToolLeavesTheThreadFreesThatThread() throws Exception {
+        CompletableFuture<Thread> called = new CompletableFuture<>();
+        CompletableFuture<String> result = new CompletableFuture<>();
+        CompletableFuture<String> mayReturn = new CompletableFuture<>();
+        Object tool = new Object() {
+            @ChaiTool
+            CompletableFuture<String> slow() {
+                called.complete(Thread.currentThread());
+                mayReturn.join();
+                return result;
+            }
+        };
+        var run = start(rig.agent().tools(tool).build(), "slow", 1);
+        Thread thread = get(called);
+        int busyAtAnswer;
+
+        // Holding the bulkhead's lock keeps the tool's thread between its return and the freeing of its slot.
+        synchronized (field(field(rig.executor, Bulkheads.class, "tools"), Bulkhead.class, "lock")) {
+            mayReturn.complete("");
+            Rig.await(() -> thread.getState() == Thread.State.BLOCKED && result.getNumberOfDependents() == 1);
+            result.complete("ok");
+            busyAtAnswer = rig.executor.stats().busyThreads();
+        }
+
+        get(run);
+        Rig.await(() -> thread.getState() == Thread.State.TIMED_WAITING);
+        assertThat(rig.results(1)).containsExactly("ok");
+        assertThat(rig.executor.stats()).isEqualTo(new ToolExecutor.Stats(0, 8, 0, 100, 0, 0));
+        assertThat(busyAtAnswer).isZero();
+    }
+
+    private static Object field(Object target, Class<?> type, String name) throws ReflectiveOperationException {
+        Field field = type.getDeclaredField(name);
+        field.setAccessible(true);
+        return field.get(target);
     }
 
     @Test

@@ -62,7 +62,12 @@ public final class OpenCalls {
 
     /** Puts the result in place of an error that its call has. */
     public void replaceError(Part.ToolResult result) {
-        results.replaceAll(old -> old.error() && old.callId().equals(result.callId()) ? result : old);
+        // List.replaceAll modifies even an empty list, and all threads share NONE.
+        for (int i = 0; i < results.size(); i++) {
+            if (results.get(i).error() && results.get(i).callId().equals(result.callId())) {
+                results.set(i, result);
+            }
+        }
     }
 
     public List<Part.ToolResult> results() {

@@ -39,6 +39,7 @@ public final class Bulkhead {
         private final Consumer<Throwable> couldNotStart;
         private @Nullable Lane lane;
         private @Nullable Abandoned abandoned;
+        private boolean leftThread;
 
         Ticket(Job job, Runnable work, Consumer<Throwable> couldNotStart) {
             this.couldNotStart = couldNotStart;
@@ -193,18 +194,24 @@ public final class Bulkhead {
         }
     }
 
-    /** Frees an admitted call's thread, its place under the tool's {@code maxConcurrency}, or both. */
-    void release(Ticket ticket, boolean thread, boolean finished) {
+    /**
+     * Frees the job's thread, unless that is done already. A job's result can come on another thread while the job leaves
+     * its own, so the two releases may come in either order.
+     *
+     * @param ended whether to free the job's place under its {@code maxConcurrency} too
+     */
+    void release(Ticket ticket, boolean ended) {
         synchronized (lock) {
             Lane lane = ticket.lane;
             if (lane == null) {
                 return;
             }
-            if (thread) {
+            if (!ticket.leftThread) {
+                ticket.leftThread = true;
                 busy--;
                 lane.onThread--;
             }
-            if (finished) {
+            if (ended) {
                 lane.unfinished--;
                 if (ticket.abandoned != null) {
                     abandoned--;

@@ -166,7 +166,7 @@ public final class Execution {
                 return true;
             }
         }
-        bulkhead.release(ticket, true, true);
+        bulkhead.release(ticket, /* ended= */ true);
         return false;
     }
 
@@ -179,10 +179,10 @@ public final class Execution {
         }
         Thread.interrupted();
         // A stopped job stays abandoned until its transactions on other threads have ended too.
-        if (ended && guard.end(() -> conclude(false))) {
-            conclude(true);
+        if (ended && guard.end(this::end)) {
+            end();
         } else {
-            bulkhead.release(ticket, true, false);
+            bulkhead.release(ticket, /* ended= */ false);
         }
     }
 
@@ -230,14 +230,14 @@ public final class Execution {
             ended = state == State.AWAITING_RESULT;
             state = ended ? State.ENDED : State.RETURNING;
         }
-        if (ended && guard.end(() -> conclude(false))) {
-            conclude(false);
+        if (ended && guard.end(this::end)) {
+            end();
         }
     }
 
-    private void conclude(boolean onThread) {
+    private void end() {
         ToolOutcome outcome = outcomes.afterTransactions(Objects.requireNonNull(result), guard.effects());
-        bulkhead.release(ticket, onThread, true);
+        bulkhead.release(ticket, /* ended= */ true);
         if (!answer(outcome) && outcome.status() != Status.STOPPED && outcome.status() != Status.EXPIRED) {
             finishedLate = true;
             log.warn(
