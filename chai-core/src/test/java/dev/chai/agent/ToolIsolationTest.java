@@ -8,9 +8,11 @@ import dev.chai.Rig;
 import dev.chai.View;
 import dev.chai.test.Reply;
 import dev.chai.tool.ChaiTool;
+import dev.chai.tool.Tool;
 import dev.chai.tool.ToolContext;
 import dev.chai.tool.ToolExecutor;
 import dev.chai.tool.ToolPolicy;
+import dev.chai.tool.Tools;
 import dev.chai.tool.internal.execution.Bulkhead;
 import dev.chai.tool.internal.execution.Bulkheads;
 import java.lang.reflect.Field;
@@ -33,6 +35,8 @@ class ToolIsolationTest {
     final Rig rig = new Rig();
 
     final Work work = new Work();
+
+    record NoArguments() {}
 
     static class Work {
         final AtomicInteger subscribed = new AtomicInteger();
@@ -113,14 +117,11 @@ class ToolIsolationTest {
         CompletableFuture<Thread> called = new CompletableFuture<>();
         CompletableFuture<String> result = new CompletableFuture<>();
         CompletableFuture<String> mayReturn = new CompletableFuture<>();
-        Object tool = new Object() {
-            @ChaiTool
-            CompletableFuture<String> slow() {
-                called.complete(Thread.currentThread());
-                mayReturn.join();
-                return result;
-            }
-        };
+        Tool tool = Tools.of("slow", "Is slow", NoArguments.class, (arguments, context) -> {
+            called.complete(Thread.currentThread());
+            mayReturn.join();
+            return result;
+        });
         var run = start(rig.agent().tools(tool).build(), "slow", 1);
         Thread thread = get(called);
         int busyAtAnswer;

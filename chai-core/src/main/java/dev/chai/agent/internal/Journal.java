@@ -45,11 +45,11 @@ final class Journal {
     private final Transcript transcript;
     private final @Nullable Turn turn;
 
-    /** The turn again, if the run has a conversation. A run without one stores only its pauses. */
+    /** The same as {@code turn}, but null if the run has no conversation. Such a run stores only its pauses. */
     private final @Nullable Turn conversation;
 
     /** The calls that have started and have no result yet. */
-    private final Map<Execution, CallIntent> open = new LinkedHashMap<>(0);
+    private final Map<Execution, CallIntent> running = new LinkedHashMap<>(0);
 
     /** The calls of this step that are noted in the conversation and have not started. */
     private final List<CallIntent> unstarted = new ArrayList<>(0);
@@ -66,7 +66,7 @@ final class Journal {
     }
 
     /** Leases the conversation, if the run has one, and puts its window before the input. */
-    synchronized Mono<Void> open(Consumer<List<UnsettledCall>> unsettled) {
+    synchronized Mono<Void> leaseAndLoad(Consumer<List<UnsettledCall>> unsettled) {
         String id = context.info().conversationId();
         if (conversation == null || id == null || context.hasEnded()) {
             return Mono.empty();
@@ -96,14 +96,14 @@ final class Journal {
      * Stores the reply whose calls are about to run, and their keys, so that after a crash they are known to have been
      * tried.
      *
-     * @param unknown results that replace those of calls which waited for approval
+     * @param noLongerWaiting results that replace those of calls which waited for approval
      */
-    synchronized Mono<Void> writeAhead(List<CallIntent> calls, List<? extends Part> unknown) {
+    synchronized Mono<Void> writeAhead(List<CallIntent> calls, List<? extends Part> noLongerWaiting) {
         if (conversation == null || context.hasEnded()) {
             return Mono.empty();
         }
         List<Message> messages = new ArrayList<>(transcript.takeUnstored());
-        messages.addAll(asMessage(unknown));
+        messages.addAll(asMessage(noLongerWaiting));
         unstarted.clear();
         unstarted.addAll(calls);
         return context.catchingFatal(conversation.writeAhead(messages, calls));
@@ -112,15 +112,15 @@ final class Journal {
     synchronized void started(Execution execution, @Nullable CallIntent call) {
         if (call != null) {
             unstarted.remove(call);
-            open.put(execution, call);
+            running.put(execution, call);
         }
     }
 
     /** The run no longer waits for the call. If it goes on, so does its record, also after the run has ended. */
     synchronized void stoppedWaiting(Execution execution, boolean goesOn) {
-        CallIntent call = open.remove(execution);
+        CallIntent call = running.remove(execution);
         if (call != null && goesOn) {
-            follow(
+            storeLateEnd(
                     Objects.requireNonNull(conversation),
                     execution,
                     call,
@@ -163,7 +163,7 @@ final class Journal {
 
     /** Stores what it can of a run that failed. It never fails, and gives null if there is nothing to wait for. */
     synchronized @Nullable Mono<Void> abandon() {
-        List.copyOf(open.keySet()).forEach(execution -> stoppedWaiting(execution, true));
+        List.copyOf(running.keySet()).forEach(execution -> stoppedWaiting(execution, true));
         if (turn == null) {
             return null;
         }
@@ -176,7 +176,8 @@ final class Journal {
     }
 
     /** Stores how a stopped call ends. This is static, so that a call that hangs does not keep its run's history on the heap. */
-    private static void follow(Turn turn, Execution execution, CallIntent call, Scheduler scheduler, String runId) {
+    private static void storeLateEnd(
+            Turn turn, Execution execution, CallIntent call, Scheduler scheduler, String runId) {
         String key = execution.idempotencyKey();
         StoppedCalls calls = turn.stoppedCalls();
         Disposable.Swap renewals = Disposables.swap();

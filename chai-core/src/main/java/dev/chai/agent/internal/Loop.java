@@ -23,7 +23,7 @@ record Loop<T>(
         GuardrailChecks guardrails,
         AnswerType<T> answerType) {
 
-    /** Takes steps until one is the last. */
+    /** Takes steps until one ends in {@link Finish} or {@link Pause}. */
     Mono<Last<T>> run() {
         return Mono.defer(this::step)
                 .repeat()

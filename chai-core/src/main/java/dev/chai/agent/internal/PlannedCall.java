@@ -27,8 +27,8 @@ record PlannedCall(
         boolean needsApproval,
         @Nullable ToolOutcome refusal) {
 
-    /** The answer can change while a step runs, since an equal call may time out or end. */
-    Admission admit(TimedOutCalls timedOut) {
+    /** A call's admission can change while its step runs, since an equal call may time out or end. */
+    Admission admission(TimedOutCalls timedOut) {
         if (refusal != null) {
             return new Admission.Refuse(refusal);
         }

@@ -24,7 +24,7 @@ import reactor.core.publisher.BaseSubscriber;
 import reactor.core.publisher.Mono;
 import reactor.util.context.Context;
 
-/** The life of one run around its {@link Loop}: admission, the run timeout, cancellation, and exactly one ending. */
+/** The life of one run around its {@link Loop}: whether it may start, its timeout, a cancel, and exactly one ending. */
 final class Run<T> implements RunControl {
 
     /** How long a failure waits to be stored before its caller hears of it. The write goes on. */
@@ -39,7 +39,7 @@ final class Run<T> implements RunControl {
     private final RunProgress progress;
     private final Journal journal;
     private final Mono<StepOutcome.Last<T>> steps;
-    private final Ending ending = new Ending();
+    private final LoopSubscriber subscriber = new LoopSubscriber();
     private final Disposable.Composite timers = Disposables.composite();
 
     // The run timeout can come while the result is being stored, so the timer and the store race for these flags.
@@ -111,13 +111,13 @@ final class Run<T> implements RunControl {
 
     @Override
     public void start() {
-        RunRegistry active = agent.registry();
+        RunRegistry registry = agent.registry();
         ToolContext parent = caller.toolCall();
-        active.add(id(), this);
+        registry.add(id(), this);
         if (context.hasEnded()) {
-            active.remove(id(), this);
-            active.checkDrained();
-        } else if (active.refuses() && parent == null && context.info().resumes() == 0) {
+            registry.remove(id(), this);
+            registry.checkDrained();
+        } else if (registry.refuses() && parent == null && context.info().resumes() == 0) {
             // A nested run is part of one in progress, and a resumed one has already used up its approval.
             stop(RunFailure.shuttingDown());
         } else if (parent != null && CallerContext.isHalted(parent)) {
@@ -136,7 +136,7 @@ final class Run<T> implements RunControl {
                 FatalErrors.after(CallerContext.withIdentity(caller.context(), steps), this::stop)
                         .doOnError(this::stop)
                         .onErrorComplete()
-                        .subscribe(ending);
+                        .subscribe(subscriber);
             } catch (Error e) {
                 stop(e);
             }
@@ -147,7 +147,7 @@ final class Run<T> implements RunControl {
     public void stop(Throwable cause) {
         if (context.ended().compareAndSet(false, true)) {
             try {
-                ending.dispose();
+                subscriber.dispose();
             } finally {
                 fail(cause);
             }
@@ -205,15 +205,15 @@ final class Run<T> implements RunControl {
             return;
         }
         timers.dispose();
-        RunRegistry active = agent.registry();
-        active.awaitAtShutdown(CompletableFuture.allOf(context.events().listenersDone, context.events().callerTold));
-        active.remove(id(), this);
+        RunRegistry registry = agent.registry();
+        registry.awaitAtShutdown(CompletableFuture.allOf(context.events().listenersDone, context.events().callerTold));
+        registry.remove(id(), this);
         emitStarted(context, progress);
         context.watch().end(event);
         context.emit(event);
     }
 
-    private final class Ending extends BaseSubscriber<StepOutcome.Last<T>> {
+    private final class LoopSubscriber extends BaseSubscriber<StepOutcome.Last<T>> {
 
         @Override
         public Context currentContext() {

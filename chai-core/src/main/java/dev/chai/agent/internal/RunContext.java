@@ -63,7 +63,7 @@ record RunContext(
         events.emit(event);
     }
 
-    /** Wrap each source that signals on another thread in this. */
+    /** Lets a fatal {@code Error} after the source end the run. Each source that signals on another thread needs this. */
     <T> Mono<T> catchingFatal(Mono<T> source) {
         return FatalErrors.after(source, fatal::complete);
     }

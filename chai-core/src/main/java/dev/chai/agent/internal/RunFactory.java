@@ -161,7 +161,7 @@ final class RunFactory<T> {
         }
         return runOf(Mono.deferContextual(identity -> {
             progress.requester = CallerContext.SECURITY ? RequesterIdentity.of(identity) : null;
-            return journal.open(progress.timedOutCalls::addFromConversation)
+            return journal.leaseAndLoad(progress.timedOutCalls::addFromConversation)
                     .then(Mono.defer(this::guardInput))
                     .then(loop.run());
         }));

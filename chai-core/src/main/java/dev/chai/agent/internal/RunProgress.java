@@ -11,7 +11,7 @@ import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
-/** How far a run has come. A {@link Checkpoint} holds all of it, and can be taken after any step. */
+/** How far a run has come. A {@link Checkpoint} holds the whole progress, and can be taken after any step. */
 final class RunProgress {
 
     final Transcript transcript;

@@ -24,7 +24,7 @@ final class TimedOutCalls {
     /**
      * The latest execution of a call that may be repeated.
      *
-     * @param elsewhere whether only the store can tell when it ends
+     * @param elsewhere whether an earlier turn made the call, so that only the store can tell when it ends
      */
     record Earlier(String idempotencyKey, CompletableFuture<ToolOutcome> ending, boolean elsewhere) {
         Earlier(Execution execution) {

@@ -34,15 +34,15 @@ record ToolCalls(
     Mono<Void> run(StepPlan plan, List<Part.ToolCall> asked) {
         List<PlannedCall> calls = new ArrayList<>(asked.size());
         for (int i = 0; i < asked.size(); i++) {
-            calls.add(plan(plan, i, asked.get(i), asked.size()));
+            calls.add(planCall(plan, i, asked.get(i), asked.size()));
         }
         if (calls.stream().noneMatch(this::needsScreening)) {
-            return admit(calls);
+            return runOrHold(calls);
         }
         return Flux.fromIterable(calls)
                 .flatMapSequential(call -> needsScreening(call) ? screen(call) : Mono.just(call))
                 .collectList()
-                .flatMap(this::admit);
+                .flatMap(this::runOrHold);
     }
 
     /** Runs the approved calls of the step at which the run paused, and answers the denied ones. */
@@ -56,7 +56,7 @@ record ToolCalls(
                     open.get(index).callId(),
                     decision.call().tool(),
                     decision.call().arguments());
-            calls.add(invocationOf(plan(plan, index, stored, open.size()).decided(decision)));
+            calls.add(invocationOf(planCall(plan, index, stored, open.size()).decided(decision)));
             if (decision.approved()) {
                 noLongerWaiting.add(Part.ToolResult.unknown(stored));
             }
@@ -64,9 +64,9 @@ record ToolCalls(
         return writeAheadAndRun(calls, noLongerWaiting);
     }
 
-    private PlannedCall plan(StepPlan plan, int index, Part.ToolCall call, int callsInStep) {
+    private PlannedCall planCall(StepPlan plan, int index, Part.ToolCall call, int callsInStep) {
         Toolbox.Entry tool = plan.tools().find(call.name());
-        Duration own = tool == null || context.settings().toolTimeoutFromRequest()
+        Duration ownTimeout = tool == null || context.settings().toolTimeoutFromRequest()
                 ? null
                 : tool.policy().timeout();
         PlannedCall planned = new PlannedCall(
@@ -75,7 +75,7 @@ record ToolCalls(
                 call,
                 tool,
                 keys.idempotencyKey(call, progress.toolCalls() - callsInStep + index + 1),
-                own != null ? own : context.timeout(Limit.TOOL_TIMEOUT),
+                ownTimeout != null ? ownTimeout : context.timeout(Limit.TOOL_TIMEOUT),
                 tool != null && tool.tool() instanceof AgentTool ? runIds.next() : null,
                 tool != null && tool.policy().requiresApproval(),
                 null);
@@ -113,17 +113,18 @@ record ToolCalls(
                 .map(checked -> checked.outcome().isError() ? call.refused(checked.outcome()) : call);
     }
 
-    private Mono<Void> admit(List<PlannedCall> calls) {
-        List<ToolInvocation> admitted = new ArrayList<>(calls.size());
+    /** Holds back the calls that await an approval, and runs the others. */
+    private Mono<Void> runOrHold(List<PlannedCall> calls) {
+        List<ToolInvocation> toRun = new ArrayList<>(calls.size());
         for (PlannedCall call : calls) {
             ToolInvocation invocation = invocationOf(call);
-            if (call.needsApproval() && call.admit(progress.timedOutCalls) instanceof Admission.AwaitApproval) {
+            if (call.needsApproval() && call.admission(progress.timedOutCalls) instanceof Admission.AwaitApproval) {
                 invocation.requestApproval();
             } else {
-                admitted.add(invocation);
+                toRun.add(invocation);
             }
         }
-        return writeAheadAndRun(admitted, List.of());
+        return writeAheadAndRun(toRun, List.of());
     }
 
     private ToolInvocation invocationOf(PlannedCall call) {

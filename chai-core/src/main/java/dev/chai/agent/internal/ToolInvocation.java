@@ -24,7 +24,7 @@ import reactor.util.context.Context;
 /** Carries out the {@link Admission} of one tool call, and records the call's result. */
 final class ToolInvocation {
 
-    private static final ToolOutcome UNKNOWN = ToolOutcome.error(
+    private static final ToolOutcome OUTCOME_UNKNOWN = ToolOutcome.error(
             Status.NO_RESULT,
             "The same call was stopped earlier, with its outcome unknown: it may have had its effect, so it is not run"
                     + " again.");
@@ -98,11 +98,13 @@ final class ToolInvocation {
                         : Mono.empty());
     }
 
+    /** Gives no outcome if the call must wait for an approval. */
     private Mono<ToolOutcome> carryOut(long since) {
-        Admission admission = planned.admit(progress.timedOutCalls);
+        Admission admission = planned.admission(progress.timedOutCalls);
         if (admission instanceof Admission.Refuse refuse) {
-            return end(refuse.outcome());
+            return answerWith(refuse.outcome());
         }
+        // This placeholder is the call's result if the run ends first.
         setResult(Part.ToolResult.unknown(call));
         if (admission instanceof Admission.Start start) {
             repeated = start.earlier();
@@ -117,7 +119,7 @@ final class ToolInvocation {
         return Mono.empty();
     }
 
-    /** Gives no outcome if this call's timeout passes first. */
+    /** How the earlier call ends; empty if this call's timeout passes first. */
     private Mono<Optional<ToolOutcome>> awaitEnd(Earlier earlier, long since) {
         Mono<ToolOutcome> ending = earlier.elsewhere() && !earlier.ending().isDone()
                 ? journal.awaitEnd(earlier.idempotencyKey()).doOnNext(earlier.ending()::complete)
@@ -127,16 +129,20 @@ final class ToolInvocation {
                 ending.singleOptional().timeout(left, Mono.just(Optional.empty()), context.scheduler()));
     }
 
-    /** @param ended how the earlier call ended, or null if it is still running */
+    /**
+     * A joined call runs only if the earlier one has ended without its effect.
+     *
+     * @param ended how the earlier call ended, or null if it is still running
+     */
     private Mono<ToolOutcome> afterEarlier(Earlier earlier, @Nullable ToolOutcome ended, long since) {
         if (planned.knownTool().tool().outlivesStop() && (ended == null || ended.status() != Status.EXPIRED)) {
-            return end(ended == null || ended.status() == Status.STOPPED ? UNKNOWN : ended);
+            return answerWith(ended == null || ended.status() == Status.STOPPED ? OUTCOME_UNKNOWN : ended);
         }
         if (ended == null) {
-            return end(ToolOutcome.error(Status.TIMED_OUT, timeoutMessage()));
+            return answerWith(ToolOutcome.error(Status.TIMED_OUT, timeoutMessage()));
         }
         if (ended.hadEffect()) {
-            return end(ended);
+            return answerWith(ended);
         }
         if (planned.needsApproval()) {
             requestApproval();
@@ -187,7 +193,7 @@ final class ToolInvocation {
         execution.whenLate(late -> events.emit(new RunEvent.ToolFinishedLate(info, own.step(), own.call(), late)));
     }
 
-    private Mono<ToolOutcome> end(ToolOutcome outcome) {
+    private Mono<ToolOutcome> answerWith(ToolOutcome outcome) {
         recordResult(outcome);
         return Mono.just(outcome);
     }
@@ -212,7 +218,7 @@ final class ToolInvocation {
     /** The keys of the calls that need no more watching for repeats, once the model has this outcome. */
     private List<String> keysSettledBy(ToolOutcome outcome) {
         List<String> keys = new ArrayList<>(2);
-        if (repeated != null && outcome.hadEffect() && !outcome.equals(UNKNOWN)) {
+        if (repeated != null && outcome.hadEffect() && !outcome.equals(OUTCOME_UNKNOWN)) {
             keys.add(repeated.idempotencyKey());
         }
         // A call's own key stays only if the call ran under that key and timed out.

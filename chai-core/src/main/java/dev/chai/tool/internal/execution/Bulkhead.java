@@ -53,7 +53,7 @@ public final class Bulkhead {
     private final Executor threads;
     private final @Nullable ClassLoader classLoader;
 
-    // One lock makes a call's admission, withdrawal and release agree on who holds a slot. No tool code runs under it.
+    // One lock makes a job's start, withdrawal and release agree on who holds a slot. No tool code runs under it.
     private final Object lock = new Object();
     private final Map<Object, Lane> lanes;
     private final Set<Lane> waitingLanes = new LinkedHashSet<>();
@@ -100,7 +100,7 @@ public final class Bulkhead {
 
     private Executor platformThreads(String name) {
         AtomicInteger number = new AtomicInteger();
-        // The pool's own queue holds only admitted calls, so never more than there are threads.
+        // The pool's own queue holds only jobs that have a slot, so never more than there are threads.
         var pool = new ThreadPoolExecutor(
                 maxThreads, maxThreads, 1, TimeUnit.MINUTES, new LinkedBlockingQueue<>(), task -> {
                     // Inherited thread-locals would pin the first caller's identity to the thread.
@@ -158,7 +158,7 @@ public final class Bulkhead {
                 queued++;
                 return;
             }
-            admit(lane);
+            takeSlot(lane);
         }
         start(ticket);
     }
@@ -224,13 +224,13 @@ public final class Bulkhead {
                 return;
             }
         }
-        for (Ticket next = admitNext(); next != null; next = admitNext()) {
+        for (Ticket next = takeNext(); next != null; next = takeNext()) {
             start(next);
         }
     }
 
     /** Tools take turns, so a long queue for one does not hold up the others. */
-    private @Nullable Ticket admitNext() {
+    private @Nullable Ticket takeNext() {
         synchronized (lock) {
             if (busy == maxThreads) {
                 return null;
@@ -247,7 +247,7 @@ public final class Bulkhead {
             if (waitingLanes.remove(lane)) {
                 waitingLanes.add(lane);
             }
-            admit(lane);
+            takeSlot(lane);
             return ticket;
         }
     }
@@ -257,7 +257,7 @@ public final class Bulkhead {
         return limit != null ? lane.unfinished < limit : lane.onThread < Math.max(1, maxThreads / 2);
     }
 
-    private void admit(Lane lane) {
+    private void takeSlot(Lane lane) {
         busy++;
         lane.onThread++;
         lane.unfinished++;

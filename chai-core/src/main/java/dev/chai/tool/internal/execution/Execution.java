@@ -85,15 +85,15 @@ public final class Execution {
             synchronized (this) {
                 waiter = sink;
             }
-            sink.onCancel(() -> stop(false));
+            sink.onCancel(this::cancel);
             if (!isAwaited()) {
                 return;
             }
-            timer.update(job.run().scheduler().schedule(() -> stop(true), job.nanosLeft(), NANOSECONDS));
+            timer.update(job.run().scheduler().schedule(this::timeOut, job.nanosLeft(), NANOSECONDS));
             try {
                 bulkhead.submit(ticket);
                 if (!isAwaited()) {
-                    bulkhead.giveUp(ticket, false);
+                    bulkhead.giveUp(ticket, /* started= */ false);
                 }
             } catch (RejectedExecutionException e) {
                 ToolOutcome refusal = outcomes.rejected(e);
@@ -125,9 +125,9 @@ public final class Execution {
     private void runOnThread() {
         // This thread may have come free because another call of the step was stopped, just before this job is too.
         if (job.run().ended().getAsBoolean()) {
-            stop(false);
+            cancel();
         } else if (job.nanosLeft() <= 0) {
-            stop(true);
+            timeOut();
         }
         if (!start(Thread.currentThread())) {
             return;
@@ -156,7 +156,7 @@ public final class Execution {
         }
     }
 
-    /** Takes the job out of the queue's state. If the job was stopped there, this frees its slot and says no. */
+    /** Moves the job to {@code RUNNING}. If it was stopped in the queue, this frees its slot and gives false. */
     private boolean start(@Nullable Thread own) {
         synchronized (this) {
             if (state == State.QUEUED) {
@@ -202,25 +202,25 @@ public final class Execution {
                                 () -> produced(null, null)));
     }
 
-    /** A mask may depend on who is asking, so the result is written as the caller on whichever thread it comes. */
+    /** A serializer may hide fields from some users, so the result is written as the caller on whichever thread it comes. */
     private void producedElsewhere(@Nullable Object value, @Nullable Throwable error) {
         if (value == null || value instanceof CharSequence) {
             produced(value, error);
         } else {
             AtomicReference<ToolOutcome> written = new AtomicReference<>();
             CallerContext.runAs(caller, () -> written.set(outcomes.returned(value)));
-            keep(Objects.requireNonNull(written.get()));
+            setResult(Objects.requireNonNull(written.get()));
         }
     }
 
     private void produced(@Nullable Object value, @Nullable Throwable error) {
         if (result == null) {
-            keep(error == null ? outcomes.returned(value) : outcomes.threw(error, guard));
+            setResult(error == null ? outcomes.returned(value) : outcomes.threw(error, guard));
         }
     }
 
-    /** Keeps the job's first result. */
-    private void keep(ToolOutcome outcome) {
+    /** Only the job's first result counts. */
+    private void setResult(ToolOutcome outcome) {
         boolean ended;
         synchronized (this) {
             if (result != null) {
@@ -260,6 +260,15 @@ public final class Execution {
         return sink != null;
     }
 
+    private void timeOut() {
+        stop(true);
+    }
+
+    private void cancel() {
+        stop(false);
+    }
+
+    /** Ends the run's wait. Only a timeout gives the run an outcome, since a run that cancels has ended. */
     private void stop(boolean timedOut) {
         MonoSink<ToolOutcome> sink;
         boolean started;
@@ -279,7 +288,8 @@ public final class Execution {
         }
         timer.dispose();
         bulkhead.giveUp(ticket, started);
-        if (!guard.stop(awaitsMono)) {
+        boolean leftRunning = !guard.stop(awaitsMono);
+        if (leftRunning) {
             leftToFinish.run();
             caller.<CallGuard>getOrEmpty(CallGuard.KEY).ifPresent(outer -> outer.awaitNested(ending));
         }
