@@ -113,6 +113,7 @@ class ToolIsolationTest {
     }
 
     @Test
+    @SuppressWarnings("FutureReturnValueIgnored") // The engine awaits the future that a tool returns.
     void aFutureThatCompletesAsItsToolLeavesTheThreadFreesThatThread() throws Exception {
         CompletableFuture<Thread> called = new CompletableFuture<>();
         CompletableFuture<String> result = new CompletableFuture<>();
