@@ -1,5 +1,6 @@
 package dev.chai.model;
 
+import dev.chai.model.ModelInfo.Price;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.math.BigDecimal;
@@ -134,11 +135,7 @@ final class CatalogueFile {
                 constants(ModelInfo.Rule.class, cells[2]),
                 cells[3].isEmpty() ? null : Integer.valueOf(cells[3]),
                 cells[4].isEmpty() ? null : Integer.valueOf(cells[4]),
-                cells[5].isEmpty()
-                        ? null
-                        : Arrays.stream(cells[5].split(" "))
-                                .map(CatalogueFile::price)
-                                .toList());
+                cells[5].isEmpty() ? null : prices(cells[5]));
     }
 
     private static <E extends Enum<E>> Set<E> constants(Class<E> type, String cell) {
@@ -148,14 +145,14 @@ final class CatalogueFile {
                 .collect(Collectors.toSet());
     }
 
-    private static ModelInfo.Price price(String tier) {
+    private static List<Price> prices(String cell) {
+        return Arrays.stream(cell.split(" ")).map(CatalogueFile::price).toList();
+    }
+
+    private static Price price(String tier) {
         String[] parts = tier.split("/", -1);
-        return new ModelInfo.Price(
-                Long.parseLong(parts[0]),
-                new BigDecimal(parts[1]),
-                new BigDecimal(parts[2]),
-                amount(parts[3]),
-                amount(parts[4]));
+        long above = Long.parseLong(parts[0]);
+        return new Price(above, new BigDecimal(parts[1]), new BigDecimal(parts[2]), amount(parts[3]), amount(parts[4]));
     }
 
     private static @Nullable BigDecimal amount(String text) {

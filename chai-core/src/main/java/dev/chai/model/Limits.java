@@ -5,6 +5,7 @@ import java.util.Arrays;
 import java.util.EnumMap;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /** An immutable set of {@link Limit} amounts, in which zero stands for a limit that is not set. */
 @SuppressWarnings("EnumOrdinal") // The array never leaves this class.
@@ -47,9 +48,7 @@ public final class Limits {
 
     /** These limits with one more set. */
     public Limits with(Limit limit, long amount) {
-        if (amount < 1) {
-            throw new IllegalArgumentException(limit.key() + " must be at least 1, but is " + amount);
-        }
+        Assert.isTrue(amount >= 1, () -> limit.key() + " must be at least 1, but is " + amount);
         long[] copy = amounts.clone();
         copy[limit.ordinal()] = amount;
         return new Limits(copy);

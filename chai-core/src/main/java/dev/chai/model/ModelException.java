@@ -62,14 +62,10 @@ public final class ModelException extends RuntimeException {
 
     /** A call that one of its timers stopped. Only the timers of a single attempt leave room for another. */
     public static ModelException timedOut(Limit.Value timer) {
-        return new ModelException(
-                FailureReason.MODEL_TIMEOUT,
-                "Model call timed out after " + timer.amount() + "ms ("
-                        + timer.limit().key() + ")",
-                timer.limit() != Limit.MODEL_TIMEOUT,
-                Details.NONE,
-                null,
-                timer);
+        Limit fired = timer.limit();
+        String message = "Model call timed out after " + timer.amount() + "ms (" + fired.key() + ")";
+        boolean retryable = fired != Limit.MODEL_TIMEOUT;
+        return new ModelException(FailureReason.MODEL_TIMEOUT, message, retryable, Details.NONE, null, timer);
     }
 
     /** This failure without the answer text that came before it. */

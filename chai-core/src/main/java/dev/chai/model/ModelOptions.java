@@ -3,6 +3,7 @@ package dev.chai.model;
 import dev.chai.model.internal.ExtraBody;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 
 /**
  * Generation settings. A null is unset and is not sent, so the provider's default holds. An option that a model refuses
@@ -47,9 +48,7 @@ public record ModelOptions(
             throw new IllegalArgumentException("top-p must be above 0 and at most 1, but is " + topP);
         }
         stop = stop == null ? null : List.copyOf(stop);
-        if (stop != null && stop.contains("")) {
-            throw new IllegalArgumentException("stop must not hold an empty text");
-        }
+        Assert.isTrue(stop == null || !stop.contains(""), "stop must not hold an empty text");
         if (extraBody != null) {
             ExtraBody.parse(extraBody, "messages", "input", "contents");
         }

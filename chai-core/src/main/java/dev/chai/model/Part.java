@@ -4,6 +4,7 @@ import java.net.URI;
 import java.util.Arrays;
 import java.util.Objects;
 import org.jspecify.annotations.Nullable;
+import org.springframework.util.Assert;
 import tools.jackson.databind.node.JsonNodeFactory;
 
 /** A piece of a {@link Message}. */
@@ -45,9 +46,7 @@ public sealed interface Part {
                 throw new IllegalArgumentException(
                         "Media must be an image or a PDF, such as image/png or application/pdf, not " + mediaType);
             }
-            if ((data == null) == (url == null)) {
-                throw new IllegalArgumentException("Media needs either bytes or a URL");
-            }
+            Assert.isTrue((data == null) != (url == null), "Media needs either bytes or a URL");
         }
 
         @Override

@@ -37,13 +37,11 @@ public class AgentObservationConvention implements ObservationConvention<AgentOb
         return switch (context.kind()) {
             case RUN -> KeyValues.of(outcome, agent, operation);
             case TOOL_CALL -> KeyValues.of(outcome, agent, operation, KeyValue.of("gen_ai.tool.name", subject));
-            case MODEL_CALL ->
-                KeyValues.of(
-                        outcome,
-                        agent,
-                        operation,
-                        KeyValue.of("gen_ai.provider.name", providerOf(subject)),
-                        KeyValue.of("gen_ai.request.model", modelOf(subject)));
+            case MODEL_CALL -> {
+                KeyValue provider = KeyValue.of("gen_ai.provider.name", providerOf(subject));
+                KeyValue model = KeyValue.of("gen_ai.request.model", modelOf(subject));
+                yield KeyValues.of(outcome, agent, operation, provider, model);
+            }
         };
     }
 

@@ -189,9 +189,8 @@ public final class AgentObservations implements RunObserver {
         static @Nullable String idOf(Observation.Context context) {
             TracingContext tracing = context.get(TracingContext.class);
             Span span = tracing == null ? null : tracing.getSpan();
-            return span == null || span.context().traceId().isEmpty()
-                    ? null
-                    : span.context().traceId();
+            String id = span == null ? "" : span.context().traceId();
+            return id.isEmpty() ? null : id;
         }
     }
 }

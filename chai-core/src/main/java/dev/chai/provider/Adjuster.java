@@ -9,18 +9,20 @@ import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Changes a request's settings to the nearest that a model accepts, and notes each change. It applies the catalogue's
- * rules itself, and a {@link RequestWriter} adds those of its protocol. A {@code why} ends a note's sentence.
+ * Changes a request's settings to the nearest that a model accepts, and notes each change. This class applies the
+ * catalogue's rules, and a {@link RequestWriter} adds its protocol's. A {@code why} ends a note's sentence.
  */
 public final class Adjuster {
 
     private static final String REFUSED = "the model refuses it";
 
+    private final Target target;
     private final ModelInfo model;
     private final RequestSettings asked;
     private final int toolCount;
@@ -30,11 +32,9 @@ public final class Adjuster {
     private @Nullable String instructions;
     private String whyEffort = "";
 
-    /** @param notes one sentence for each change. None holds a value that the application chose freely */
-    record Adjusted(RequestSettings settings, List<String> notes) {}
-
-    private Adjuster(ModelInfo model, RequestSettings asked, int toolCount) {
-        this.model = model;
+    Adjuster(Target target, RequestSettings asked, int toolCount) {
+        this.target = target;
+        this.model = target.info();
         this.asked = asked;
         this.toolCount = toolCount;
         this.options = asked.options();
@@ -42,11 +42,8 @@ public final class Adjuster {
         this.instructions = asked.instructions();
     }
 
-    static Adjusted adjust(Target target, RequestWriter writer, RequestSettings asked, int toolCount) {
-        return new Adjuster(target.info(), asked, toolCount).adjust(target, writer);
-    }
-
-    private Adjusted adjust(Target target, RequestWriter writer) {
+    /** Gives a sentence for each change made. No sentence holds a value that the application chose freely. */
+    List<String> adjust(RequestWriter writer) {
         if (model.efforts() != null) {
             limitEffort(model.efforts(), model.efforts().isEmpty() ? "the model does not reason" : REFUSED);
         }
@@ -72,7 +69,7 @@ public final class Adjuster {
             leaveOutSampling(REFUSED + " while it reasons");
         }
         noteEffort();
-        return new Adjusted(settings(), List.copyOf(notes));
+        return notes;
     }
 
     /** The settings as they stand. */
@@ -96,14 +93,11 @@ public final class Adjuster {
     public void limitEffort(Set<Reasoning> accepted, String why) {
         Reasoning wanted = options.reasoning();
         if (wanted != null && !accepted.contains(wanted)) {
-            setEffort(
-                    accepted.stream()
-                            .filter(effort -> effort != Reasoning.NONE)
-                            .min(Comparator.<Reasoning>comparingInt(
-                                            effort -> Math.abs(effort.ordinal() - wanted.ordinal()))
-                                    .thenComparing(Comparator.reverseOrder()))
-                            .orElse(null),
-                    why);
+            Comparator<Reasoning> nearest = Comparator.comparingInt(e -> Math.abs(e.ordinal() - wanted.ordinal()));
+            Optional<Reasoning> chosen = accepted.stream()
+                    .filter(effort -> effort != Reasoning.NONE)
+                    .min(nearest.thenComparing(Comparator.reverseOrder()));
+            setEffort(chosen.orElse(null), why);
         }
     }
 

@@ -38,7 +38,7 @@ record BaseUrl(URI uri) {
         return URI.create(this + pathAndQuery + (query == null || query.isEmpty() ? "" : separator + query));
     }
 
-    /** The secrets, and those of the query. */
+    /** The given secrets together with the query's. */
     Secrets addSecretsTo(Secrets secrets) {
         Secrets all = secrets;
         for (String parameter : Objects.requireNonNullElse(uri.getQuery(), "").split("&", -1)) {

@@ -22,12 +22,8 @@ record BoundReasoning(RequestWriter writer, String issuer, long prefix) {
             if (parts.get(i) instanceof Part.Reasoning thought
                     && thought.opaque() != null
                     && writer.isBound(thought.opaque())) {
-                parts.set(
-                        i,
-                        new Part.Reasoning(
-                                thought.text(),
-                                new Part.Opaque(
-                                        markFor(before), thought.opaque().data())));
+                var marked = new Part.Opaque(markFor(before), thought.opaque().data());
+                parts.set(i, new Part.Reasoning(thought.text(), marked));
             }
             before = after(before, parts.get(i));
         }

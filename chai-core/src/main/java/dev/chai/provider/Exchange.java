@@ -5,6 +5,7 @@ import dev.chai.model.Memo;
 import dev.chai.model.Message;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.model.ModelException.Details;
 import dev.chai.model.internal.Secrets;
 import io.netty.channel.Channel;
 import io.netty.handler.codec.TooLongFrameException;
@@ -137,8 +138,7 @@ final class Exchange {
                 headers.set(name, value);
             }
         });
-        Object nativeRequest = request.getNativeRequest();
-        if (nativeRequest instanceof Connection connection) {
+        if (request.<Object>getNativeRequest() instanceof Connection connection) {
             watch(connection);
         }
         int length = body.stream().mapToInt(piece -> piece.length).sum();
@@ -163,12 +163,9 @@ final class Exchange {
     }
 
     private Flux<ModelEvent> read(ClientResponse response) {
-        ReplyDecoder reply = new ReplyDecoder(
-                protocol,
-                response.statusCode().value(),
-                response.headers().asHttpHeaders(),
-                provider.maxReplySize,
-                memo);
+        HttpHeaders headers = response.headers().asHttpHeaders();
+        int status = response.statusCode().value();
+        ReplyDecoder reply = new ReplyDecoder(protocol, status, headers, provider.maxReplySize, memo);
         decoder = reply;
         return body(response)
                 .map(chunk -> {
@@ -219,11 +216,9 @@ final class Exchange {
             boolean retryable = !untrusted && !loginRefused;
             String via = provider.route instanceof Route.Proxy proxy ? " through the proxy " + proxy : "";
             String message = "The connection to " + provider.baseUrl + via + " failed: " + root;
-            broken = new ModelException(
-                    FailureReason.CONNECTION_FAILED, message, retryable, ModelException.Details.NONE, cause);
+            broken = new ModelException(FailureReason.CONNECTION_FAILED, message, retryable, Details.NONE, cause);
         } else {
-            broken = new ModelException(
-                    FailureReason.INTERNAL, "The call failed: " + root, false, ModelException.Details.NONE, cause);
+            broken = new ModelException(FailureReason.INTERNAL, "The call failed: " + root, false, Details.NONE, cause);
         }
         return true;
     }
@@ -262,15 +257,14 @@ final class Exchange {
         try {
             return step.get();
         } catch (Error e) {
-            throw new ModelException(
-                    FailureReason.INTERNAL, "The call failed: " + e, false, ModelException.Details.NONE, e);
+            throw new ModelException(FailureReason.INTERNAL, "The call failed: " + e, false, Details.NONE, e);
         }
     }
 
     /** Adds the model's name and the response's details to a failure, and redacts secrets. Every failure comes here. */
     private ModelException describe(ModelException failure) {
         ReplyDecoder reply = decoder;
-        ModelException.Details details = reply == null ? failure.details() : reply.details(failure.details(), secrets);
+        Details details = reply == null ? failure.details() : reply.details(failure.details(), secrets);
         String message = secrets.redact(failure.getMessage());
         if (message.length() > MAX_MESSAGE_LENGTH) {
             message = message.substring(0, MAX_MESSAGE_LENGTH) + "...";

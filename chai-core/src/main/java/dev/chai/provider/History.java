@@ -16,8 +16,8 @@ import java.util.zip.CRC32C;
 import org.jspecify.annotations.Nullable;
 
 /**
- * One run's messages, made valid for one model and encoded once each. They may come from any provider or from the
- * caller, so this is the one place that repairs ids, pairing, arguments, empty texts and foreign state.
+ * One run's messages, made valid for one model and encoded once each. Messages may come from any provider or from
+ * the caller, so this is the one place that repairs ids, pairing, arguments, empty texts and foreign state.
  */
 final class History {
 
@@ -42,7 +42,7 @@ final class History {
     private long nextId;
     private boolean unsignedTurn;
 
-    // Only for a model whose reasoning is bound: the checksums of what precedes the messages, and of them with it.
+    // Only for a model whose reasoning is bound: the checksums of what precedes the messages, and of the messages.
     private @Nullable Long opening;
     private @Nullable CRC32C written;
 
@@ -201,13 +201,11 @@ final class History {
             if (part instanceof Part.ToolCall call) {
                 Part.Opaque state = own(call.opaque());
                 String id = uniqueId(call.id(), state != null);
-                valid.add(new Part.ToolCall(
-                        id,
-                        portableName(call.name()),
-                        asObject(call.arguments()),
-                        state == null || state.data().isEmpty() ? null : state));
+                String name = portableName(call.name());
+                Part.Opaque sent = state == null || state.data().isEmpty() ? null : state;
+                valid.add(new Part.ToolCall(id, name, asObject(call.arguments()), sent));
                 Part.ToolResult result = paired.next();
-                results.add(new Part.ToolResult(id, portableName(call.name()), result.content(), result.error()));
+                results.add(new Part.ToolResult(id, name, result.content(), result.error()));
             } else if (part instanceof Part.Text text && (!text.text().isBlank() || own(text.opaque()) != null)) {
                 valid.add(new Part.Text(text.text(), own(text.opaque())));
             } else if (part instanceof Part.Reasoning reasoning

@@ -8,6 +8,7 @@ import java.net.URI;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
 import reactor.core.publisher.Flux;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.node.ObjectNode;
@@ -35,10 +36,9 @@ final class HttpModel implements ChatModel {
     public Flux<ModelEvent> call(ModelRequest request) {
         return Flux.defer(() -> {
             Endpoint endpoint = endpointFor(request);
+            URI uri = request.streamed() ? endpoint.streamed : endpoint.plain;
             return new Exchange(provider, endpoint.protocol, name, endpoint.issuer, request.memo())
-                    .run(
-                            request.streamed() ? endpoint.streamed : endpoint.plain,
-                            () -> endpoint.encoder.encode(request));
+                    .run(uri, () -> endpoint.encoder.encode(request));
         });
     }
 
@@ -54,14 +54,12 @@ final class HttpModel implements ChatModel {
 
     private Endpoint endpointFor(ModelRequest request) {
         Protocol chosen = usual.protocol.replacementFor(target, request, () -> extraBody(request));
-        return chosen == null
-                ? usual
-                : others.computeIfAbsent(
-                        chosen,
-                        other -> endpoint(
-                                other,
-                                List.of("the request is sent by " + other.name() + ": the model refuses it on "
-                                        + usual.protocol.name())));
+        return chosen == null ? usual : others.computeIfAbsent(chosen, this::replacement);
+    }
+
+    private Endpoint replacement(Protocol other) {
+        String note = "the request is sent by " + other.name() + ": the model refuses it on " + usual.protocol.name();
+        return endpoint(other, List.of(note));
     }
 
     private JsonNode extraBody(ModelRequest request) {
@@ -74,17 +72,10 @@ final class HttpModel implements ChatModel {
         // State outlives a change of model, but behind a gateway one vendor cannot read another's.
         String issuer =
                 provider.name() + "/" + protocol.name() + (target.vendor().isEmpty() ? "" : "/" + target.vendor());
-        return new Endpoint(
-                protocol,
-                provider.baseUrl.resolve(protocol.path(target.model(), false)),
-                provider.baseUrl.resolve(protocol.path(target.model(), true)),
-                issuer,
-                new RequestEncoder(
-                        protocol,
-                        target,
-                        issuer,
-                        provider.extraBody,
-                        notes,
-                        note -> provider.logOnce(name + ": " + note)));
+        URI plain = provider.baseUrl.resolve(protocol.path(target.model(), false));
+        URI streamed = provider.baseUrl.resolve(protocol.path(target.model(), true));
+        Consumer<String> log = note -> provider.logOnce(name + ": " + note);
+        RequestEncoder encoder = new RequestEncoder(protocol, target, issuer, provider.extraBody, notes, log);
+        return new Endpoint(protocol, plain, streamed, issuer, encoder);
     }
 }

@@ -5,6 +5,7 @@ import dev.chai.model.ChatModel;
 import dev.chai.model.FailureReason;
 import dev.chai.model.ModelCatalogue;
 import dev.chai.model.ModelException;
+import dev.chai.model.ModelException.Details;
 import dev.chai.model.internal.ExtraBody;
 import dev.chai.model.internal.Secrets;
 import io.netty.handler.ssl.SslContextBuilder;
@@ -81,18 +82,16 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
             known = known.and(header.getKey(), value);
         }
         secrets = route.addSecretsTo(known);
-        connections = new Connections(
-                name,
-                baseUrl.uri(),
-                new Connections.Settings(
-                        builder.maxConnections,
-                        builder.maxPending,
-                        builder.connectTimeout,
-                        builder.maxIdleTime,
-                        builder.maxLifeTime,
-                        route,
-                        builder.tls,
-                        builder.customizer));
+        var settings = new Connections.Settings(
+                builder.maxConnections,
+                builder.maxPending,
+                builder.connectTimeout,
+                builder.maxIdleTime,
+                builder.maxLifeTime,
+                route,
+                builder.tls,
+                builder.customizer);
+        connections = new Connections(name, baseUrl.uri(), settings);
     }
 
     /** Starts a provider that is known as {@code name} and speaks {@code protocol}. */
@@ -141,11 +140,7 @@ public final class HttpProvider implements ModelProvider, AutoCloseable {
                 .switchIfEmpty(Mono.error(() -> new IllegalStateException("It gave no token")))
                 .map(token -> Secrets.headerValue("A token", token))
                 .onErrorMap(e -> new ModelException(
-                        FailureReason.AUTHENTICATION,
-                        "The credential supplier failed: " + e,
-                        false,
-                        ModelException.Details.NONE,
-                        e));
+                        FailureReason.AUTHENTICATION, "The credential supplier failed: " + e, false, Details.NONE, e));
     }
 
     /** A provider's settings. Only the base URL is required. A bad value throws {@link IllegalArgumentException}. */

@@ -6,6 +6,7 @@ import dev.chai.model.FailureReason;
 import dev.chai.model.Memo;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.model.ModelException.Details;
 import dev.chai.model.internal.Secrets;
 import java.nio.ByteBuffer;
 import java.time.Duration;
@@ -66,7 +67,7 @@ final class ReplyDecoder {
     /** Reads and releases a chunk. A failure waits for {@link #complete}, so the deltas before it are delivered. */
     List<ModelEvent> accept(DataBuffer chunk) {
         try {
-            if (failure == null && !draft.ended()) {
+            if (failure == null && !draft.ended) {
                 read(chunk);
             }
         } catch (ModelException e) {
@@ -79,7 +80,7 @@ final class ReplyDecoder {
 
     private void read(DataBuffer chunk) {
         // The limit on a reply's size is checked below. Counting past the limit would report a lack of memory.
-        long held = draft.size() + (splitter == null ? body.length : splitter.buffered());
+        long held = draft.size + (splitter == null ? body.length : splitter.buffered());
         memo.holdReply(Math.min(held + chunk.readableByteCount(), limit));
         if (splitter != null) {
             splitter.accept(chunk);
@@ -113,7 +114,7 @@ final class ReplyDecoder {
 
     /** Whether the stream's last event has come. */
     boolean ended() {
-        return draft.ended();
+        return draft.ended;
     }
 
     /**
@@ -140,10 +141,10 @@ final class ReplyDecoder {
         if (status >= 300) {
             throw errorStatus();
         }
-        if (draft.ended()) {
+        if (draft.ended) {
             return;
         }
-        if (splitter != null && draft.whole()) {
+        if (splitter != null && draft.whole) {
             readAfterFinish(splitter);
             return;
         }
@@ -155,7 +156,7 @@ final class ReplyDecoder {
         } else if (body.length > 0) {
             parse(body.array, 0, body.length);
         }
-        if (!draft.whole()) {
+        if (!draft.whole) {
             throw splitter != null || body.length == 0 ? endedEarly() : notProtocol(body.array, 0, body.length);
         }
     }
@@ -178,27 +179,24 @@ final class ReplyDecoder {
         }
         return new ModelEvent.Completed(
                 draft.toMessage(issuer, outputLimit),
-                draft.usage(),
-                secrets.redactIfPresent(draft.finishReason()),
+                draft.usage,
+                secrets.redactIfPresent(draft.finishReason),
                 secrets.redactIfPresent(requestId(null)),
-                secrets.redactIfPresent(draft.responseId()),
-                secrets.redactIfPresent(draft.servedModel()));
+                secrets.redactIfPresent(draft.responseId),
+                secrets.redactIfPresent(draft.servedModel));
     }
 
     /** A failure's details, completed from the rest of the response. */
-    ModelException.Details details(ModelException.Details known, Secrets secrets) {
+    Details details(Details known, Secrets secrets) {
         Duration retryAfter = ProviderError.retryAfter(headers);
-        return new ModelException.Details(
+        boolean outOfMemory = failure != null && failure.reason() == FailureReason.OVERLOADED;
+        return new Details(
                 status,
-                secrets.redactIfPresent(known.code() != null ? known.code() : draft.finishReason()),
+                secrets.redactIfPresent(known.code() != null ? known.code() : draft.finishReason),
                 secrets.redactIfPresent(requestId(known.requestId())),
                 retryAfter != null ? retryAfter : known.retryAfter(),
-                draft.usage(),
-                secrets.redact(isOutOfMemory() ? "" : draft.partialText()));
-    }
-
-    private boolean isOutOfMemory() {
-        return failure != null && failure.reason() == FailureReason.OVERLOADED;
+                draft.usage,
+                secrets.redact(outOfMemory ? "" : draft.partialText()));
     }
 
     /** Whether to send again. With an error status the server may say so itself, but spent credit is never retried. */
@@ -215,11 +213,11 @@ final class ReplyDecoder {
                 return id;
             }
         }
-        return inErrorBody != null ? inErrorBody : draft.responseId();
+        return inErrorBody != null ? inErrorBody : draft.responseId;
     }
 
     private void event(byte[] bytes, int offset, int length, boolean namedError) {
-        if (draft.ended()) {
+        if (draft.ended) {
             return;
         }
         if (namedError) {
@@ -227,7 +225,7 @@ final class ReplyDecoder {
         }
         if (length >= DONE.length && Arrays.equals(bytes, offset, offset + DONE.length, DONE, 0, DONE.length)) {
             reader.done();
-            if (!draft.whole()) {
+            if (!draft.whole) {
                 throw endedEarly();
             }
             draft.end();
@@ -244,10 +242,8 @@ final class ReplyDecoder {
                 reader.read(json);
             }
         } catch (StreamConstraintsException e) {
-            throw new ModelException(
-                    FailureReason.INVALID_REPLY,
-                    "The reply's JSON is nested more than " + JsonReader.MAX_DEPTH
-                            + " deep, or is too complex to read");
+            String nested = "The reply's JSON is nested more than " + JsonReader.MAX_DEPTH + " deep";
+            throw new ModelException(FailureReason.INVALID_REPLY, nested + ", or is too complex to read");
         } catch (JacksonException e) {
             // Jackson's message is left out: it can quote part of a key, which redaction would not recognise.
             boolean cut = splitter != null
@@ -262,18 +258,13 @@ final class ReplyDecoder {
     }
 
     private ModelException notProtocol(byte[] bytes, int offset, int length) {
+        String text = new String(bytes, offset, Math.min(length, MAX_ERROR_BODY), UTF_8);
         return new ModelException(
-                FailureReason.INVALID_REPLY,
-                "The reply does not follow the " + protocol.name() + " protocol: "
-                        + new String(bytes, offset, Math.min(length, MAX_ERROR_BODY), UTF_8));
+                FailureReason.INVALID_REPLY, "The reply does not follow the " + protocol.name() + " protocol: " + text);
     }
 
     private static ModelException endedEarly() {
-        return new ModelException(
-                FailureReason.CONNECTION_FAILED,
-                "The reply ended before it was complete",
-                true,
-                ModelException.Details.NONE,
-                null);
+        String message = "The reply ended before it was complete";
+        return new ModelException(FailureReason.CONNECTION_FAILED, message, true, Details.NONE, null);
     }
 }

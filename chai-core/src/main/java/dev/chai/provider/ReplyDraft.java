@@ -34,15 +34,23 @@ public final class ReplyDraft {
     private final List<Block> blocks = new ArrayList<>(2);
     private final Map<Place, Block> byPosition = new HashMap<>(4);
     private List<ModelEvent> events = new ArrayList<>();
-    private long size;
-    private Usage usage = Usage.UNKNOWN;
-    private @Nullable String finishReason;
-    private @Nullable String responseId;
-    private @Nullable String servedModel;
     private @Nullable ModelException shortfall;
     private @Nullable String withoutCalls;
-    private boolean whole;
-    private boolean ended;
+
+    // ReplyDecoder reads the fields below, and only this class changes them.
+    long size;
+    Usage usage = Usage.UNKNOWN;
+    boolean whole;
+    boolean ended;
+
+    @Nullable
+    String finishReason;
+
+    @Nullable
+    String responseId;
+
+    @Nullable
+    String servedModel;
 
     ReplyDraft(int limit) {
         this.limit = limit;
@@ -185,37 +193,6 @@ public final class ReplyDraft {
         List<ModelEvent> taken = events;
         events = new ArrayList<>();
         return taken;
-    }
-
-    long size() {
-        return size;
-    }
-
-    boolean whole() {
-        return whole;
-    }
-
-    boolean ended() {
-        return ended;
-    }
-
-    Usage usage() {
-        return usage;
-    }
-
-    @Nullable
-    String finishReason() {
-        return finishReason;
-    }
-
-    @Nullable
-    String responseId() {
-        return responseId;
-    }
-
-    @Nullable
-    String servedModel() {
-        return servedModel;
     }
 
     /** The answer text so far. A reply past the limit gives none, since joining it would double its memory. */

@@ -30,7 +30,7 @@ final class RequestEncoder {
 
     /**
      * @param pieces to be sent one after another. They are shared, so nobody may change them
-     * @param outputLimit the limit in tokens that they hold, or the largest number if there is none
+     * @param outputLimit the limit in tokens that the pieces hold, or the largest number if there is none
      * @param bound what the reply's reasoning is bound to, if the model binds it
      * @param adjustments a sentence for each way in which the request differs from what was asked
      */
@@ -44,7 +44,7 @@ final class RequestEncoder {
      *
      * @param hasItem whether an item, such as a system message, is already in the array of messages
      * @param offersTools whether the agent's tools are sent
-     * @param extraTools the items that an extra body adds to them
+     * @param extraTools the items that an extra body adds to the tools
      */
     @SuppressWarnings("ArrayRecordComponent") // Openings are never compared.
     private record Opening(
@@ -133,9 +133,9 @@ final class RequestEncoder {
     }
 
     private Opening opening(Asked asked) {
-        Adjuster.Adjusted adjusted = Adjuster.adjust(target, writer, asked.settings, asked.toolCount);
+        Adjuster adjusted = new Adjuster(target, asked.settings, asked.toolCount);
         List<String> adjustments =
-                Stream.concat(notes.stream(), adjusted.notes().stream()).toList();
+                Stream.concat(notes.stream(), adjusted.adjust(writer).stream()).toList();
         adjustments.forEach(log);
         ObjectNode body = writer.settings(adjusted.settings());
         ArrayNode extraTools = Json.array();
@@ -158,7 +158,7 @@ final class RequestEncoder {
                 adjustments);
     }
 
-    /** The provider's and then the request's. They are copies, since merging shares nodes and then changes them. */
+    /** The provider's extra body and then the request's, as copies, since merging shares nodes and then changes them. */
     List<JsonNode> extraBodies(ModelOptions options) {
         return Stream.concat(
                         Stream.ofNullable(extraBody).map(JsonNode::deepCopy),

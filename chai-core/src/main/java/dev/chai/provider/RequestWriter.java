@@ -14,7 +14,7 @@ import tools.jackson.databind.node.ObjectNode;
  */
 public interface RequestWriter {
 
-    /** Changes what the protocol or its server refuses. The model's own rules are applied apart from this. */
+    /** Changes what the protocol or its server refuses. {@link Adjuster} applies the model's own rules. */
     default void adjust(Adjuster request) {}
 
     /** The request without tools and messages. Items in its history field come before the messages. */

@@ -19,34 +19,23 @@ import reactor.netty.http.client.HttpClient;
 import reactor.netty.transport.ProxyProvider;
 
 /** How connections reach a provider: as the JVM's proxy properties say, directly, or through a proxy of its own. */
-sealed interface Route {
+interface Route {
+
+    Route JVM_DEFAULT = (http, connectTimeout) -> http.proxyWithSystemProperties();
+    Route DIRECT = (http, connectTimeout) -> http;
 
     /** Reads the {@code proxy} setting. No error quotes it, since it may hold a password. */
     static Route parse(@Nullable String setting) {
         if (setting == null || setting.isBlank()) {
-            return new JvmDefault();
+            return JVM_DEFAULT;
         }
-        return setting.strip().equalsIgnoreCase("none") ? new Direct() : Proxy.parse(setting.strip());
+        return setting.strip().equalsIgnoreCase("none") ? DIRECT : Proxy.parse(setting.strip());
     }
 
     HttpClient configure(HttpClient http, Duration connectTimeout);
 
     default Secrets addSecretsTo(Secrets secrets) {
         return secrets;
-    }
-
-    record JvmDefault() implements Route {
-        @Override
-        public HttpClient configure(HttpClient http, Duration connectTimeout) {
-            return http.proxyWithSystemProperties();
-        }
-    }
-
-    record Direct() implements Route {
-        @Override
-        public HttpClient configure(HttpClient http, Duration connectTimeout) {
-            return http;
-        }
     }
 
     /** An HTTP proxy, which is asked for a tunnel to the provider. */

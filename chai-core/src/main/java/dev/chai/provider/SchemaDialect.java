@@ -30,18 +30,9 @@ public record SchemaDialect(
     public static final Set<String> COMMON_FORMATS =
             Set.of("date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid");
 
-    private static final Set<String> STRUCTURAL = Set.of(
-            "type",
-            "properties",
-            "required",
-            "additionalProperties",
-            "items",
-            "enum",
-            "anyOf",
-            "$defs",
-            "$ref",
-            "title",
-            "description");
+    private static final Set<String> STRUCTURAL =
+            Set.of("type", "properties", "required", "additionalProperties", "items", "enum", "anyOf", "$defs", "$ref");
+    private static final Set<String> ALSO_KEPT = Set.of("allOf", "title", "description");
 
     /** What a provider demands of a schema's shape. */
     public enum Rule {
@@ -135,7 +126,7 @@ public record SchemaDialect(
         schema.forEachEntry((keyword, value) -> {
             boolean kept = keyword.equals("format")
                     ? formats == null || formats.contains(value.stringValue(""))
-                    : STRUCTURAL.contains(keyword) || accepted.contains(keyword) || keyword.equals("allOf");
+                    : STRUCTURAL.contains(keyword) || ALSO_KEPT.contains(keyword) || accepted.contains(keyword);
             if (!kept) {
                 moved.set(keyword, value);
             }
@@ -171,12 +162,8 @@ public record SchemaDialect(
                 all.add(name);
                 JsonNode property = properties.get(name);
                 if (!required.contains(name)) {
-                    properties
-                            .putObject(name)
-                            .putArray("anyOf")
-                            .add(property)
-                            .addObject()
-                            .put("type", "null");
+                    ArrayNode options = properties.putObject(name).putArray("anyOf");
+                    options.add(property).addObject().put("type", "null");
                 }
             }
         }

@@ -37,11 +37,9 @@ final class SchemaReferences {
     static void makeCyclesOptional(ObjectNode root) {
         root.path("$defs").forEachEntry((name, definition) -> {
             if (definition.get("required") instanceof ArrayNode required) {
-                required.removeIf(property -> reaches(
-                        root,
-                        definition.path("properties").path(property.stringValue("")),
-                        PREFIX + name,
-                        new HashSet<>()));
+                JsonNode properties = definition.path("properties");
+                required.removeIf(property ->
+                        reaches(root, properties.path(property.stringValue("")), PREFIX + name, new HashSet<>()));
             }
         });
     }

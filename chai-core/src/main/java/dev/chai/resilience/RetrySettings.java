@@ -1,6 +1,7 @@
 package dev.chai.resilience;
 
 import java.time.Duration;
+import org.springframework.util.Assert;
 
 /**
  * How a failed model call is repeated. The backoff doubles with each attempt and is jittered; a delay that the server
@@ -17,14 +18,12 @@ public record RetrySettings(int maxAttempts, Duration initialBackoff, Duration m
     public static final RetrySettings OFF = new RetrySettings(1, DEFAULT.initialBackoff, DEFAULT.maxBackoff);
 
     public RetrySettings {
-        if (maxAttempts < 1) {
-            throw new IllegalArgumentException("retry.max-attempts must be at least 1, but is " + maxAttempts);
-        }
-        if (initialBackoff.toMillis() < 1) {
-            throw new IllegalArgumentException("retry.initial-backoff must be at least 1ms, but is " + initialBackoff);
-        }
-        if (maxBackoff.toMillis() < 1) {
-            throw new IllegalArgumentException("retry.max-backoff must be at least 1ms, but is " + maxBackoff);
-        }
+        Assert.isTrue(maxAttempts >= 1, () -> "retry.max-attempts must be at least 1, but is " + maxAttempts);
+        requireMillis("initial-backoff", initialBackoff);
+        requireMillis("max-backoff", maxBackoff);
+    }
+
+    private static void requireMillis(String setting, Duration time) {
+        Assert.isTrue(time.toMillis() >= 1, () -> "retry." + setting + " must be at least 1ms, but is " + time);
     }
 }

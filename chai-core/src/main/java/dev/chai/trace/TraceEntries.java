@@ -123,9 +123,7 @@ final class TraceEntries {
 
     private static Fields describe(Limits limits) {
         Fields fields = new Fields();
-        for (Limit limit : Limit.values()) {
-            fields.with(limit.key(), limits.get(limit) == 0 ? null : limits.get(limit));
-        }
+        limits.toMap().forEach((limit, amount) -> fields.with(limit.key(), amount));
         return fields;
     }
 

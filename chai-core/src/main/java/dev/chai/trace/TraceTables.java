@@ -76,11 +76,8 @@ final class TraceTables {
             }
         }
         transactions.run(() -> {
-            replace(
-                    "chai_trace",
-                    "resume_no",
-                    "agent, conversation_id, status, started_at, stored_at, summary, entries",
-                    parts);
+            String columns = "agent, conversation_id, status, started_at, stored_at, summary, entries";
+            replace("chai_trace", "resume_no", columns, parts);
             replace("chai_late_entry", "entry_id", "stored_at, body", late);
             return true;
         });
@@ -102,10 +99,8 @@ final class TraceTables {
         jdbc.sql("select entry_id, body from chai_late_entry where run_id = ? limit ?")
                 .params(runId, MAX_LATE_ENTRIES)
                 .query(row -> {
-                    rows.add(new Late(
-                            runId,
-                            row.getString(1),
-                            ENTRIES.read(row.getString(2)).get(0)));
+                    Map<String, Object> entry = ENTRIES.read(row.getString(2)).get(0);
+                    rows.add(new Late(runId, row.getString(1), entry));
                 });
         return rows;
     }

@@ -67,13 +67,11 @@ public abstract class AbstractStore {
     /** A failure travels as a value, because Reactor logs an error that comes after a cancel. */
     static <T> Mono<T> await(CompletableFuture<T> result, Executor next) {
         CompletableFuture<Signal<T>> signal = result.handleAsync(
-                (value, failure) -> failure == null
-                        ? Signal.next(value)
-                        : Signal.error(
-                                failure instanceof CompletionException && failure.getCause() != null
-                                        ? failure.getCause()
-                                        : failure),
-                next);
+                (value, failure) -> failure == null ? Signal.next(value) : Signal.error(unwrap(failure)), next);
         return Mono.fromFuture(signal, true).dematerialize();
+    }
+
+    private static Throwable unwrap(Throwable failure) {
+        return failure instanceof CompletionException && failure.getCause() != null ? failure.getCause() : failure;
     }
 }

@@ -31,7 +31,7 @@ public record Checkpoint(
         @Nullable Requester requester) {
 
     /**
-     * Who started the run, with no token and no authority.
+     * Who started the run, with no token and no authority. This record is its own stored form.
      *
      * @param accountType the class of the requester's {@code UserDetails}, if there was one
      */
@@ -53,14 +53,9 @@ public record Checkpoint(
 
         /** These settings, with limits that a later release has added, and with the schema that a resume asks for. */
         public Settings resumed(Limits defaults, @Nullable String schema) {
-            return new Settings(
-                    limits.orElse(defaults),
-                    toolTimeoutFromRequest,
-                    context,
-                    instructions,
-                    options,
-                    toolChoice,
-                    schema != null ? schema : outputSchema);
+            Limits all = limits.orElse(defaults);
+            String wanted = schema != null ? schema : outputSchema;
+            return new Settings(all, toolTimeoutFromRequest, context, instructions, options, toolChoice, wanted);
         }
     }
 
@@ -88,7 +83,7 @@ public record Checkpoint(
     }
 
     /**
-     * A call that timed out, so that a repeat after the pause does not run twice.
+     * A call that timed out, so that a repeat after the pause does not run twice. This record is its own stored form.
      *
      * @param result what a repeat is told, or null if a repeat may run
      */

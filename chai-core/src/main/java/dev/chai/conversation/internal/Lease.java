@@ -42,9 +42,9 @@ final class Lease {
         }
         turn = head == null ? 1 : head.lastTurn() + 1;
         Head mine = head(holder, store.leaseExpiry());
-        if (!(head == null
-                ? rows.insertHead(conversation, mine)
-                : rows.updateHead(conversation, head.holder(), mine))) {
+        boolean won =
+                head == null ? rows.insertHead(conversation, mine) : rows.updateHead(conversation, head.holder(), mine);
+        if (!won) {
             throw busy(false);
         }
         acquired = true;
@@ -92,11 +92,8 @@ final class Lease {
 
     /** Puts messages at a place in this turn, with no check that the lease still holds. */
     void insert(Rows rows, int firstSeq, List<Message> messages) {
-        rows.append(
-                conversation,
-                turn,
-                firstSeq,
-                messages.stream().map(StoredMessage.JSON::write).toList());
+        List<String> bodies = messages.stream().map(StoredMessage.JSON::write).toList();
+        rows.append(conversation, turn, firstSeq, bodies);
     }
 
     CallLedger ledger(Rows rows) {

@@ -147,10 +147,9 @@ public final class Turn {
             if (!rows.deletePaused(run, row.token())) {
                 throw notPaused();
             }
+            int resumeNo = paused.checkpoint().counters().resumes() + 1;
             rows.insertDecisions(
-                    run,
-                    paused.checkpoint().counters().resumes() + 1,
-                    decisions.stream().map(Turn::rowOf).toList());
+                    run, resumeNo, decisions.stream().map(Turn::rowOf).toList());
             List<UnsettledCall> unsettled =
                     resumed == null ? List.of() : resumed.ledger(rows).calls();
             return new Resumed(paused.checkpoint(), pending, decisions, unsettled, row.conversationId());
@@ -211,13 +210,10 @@ public final class Turn {
                 held.appendAndPause(rows, messages, expiresAt);
                 paused = new PausedRun(checkpoint, held.turn, held.nextSeq);
             }
-            rows.insertPaused(new PausedRow(
-                    run,
-                    holder,
-                    held == null ? null : held.conversation.id(),
-                    expiresAt,
-                    StoredApproval.PENDING.write(pending),
-                    StoredPause.JSON.write(paused)));
+            String conversationId = held == null ? null : held.conversation.id();
+            String approvals = StoredApproval.PENDING.write(pending);
+            String state = StoredPause.JSON.write(paused);
+            rows.insertPaused(new PausedRow(run, holder, conversationId, expiresAt, approvals, state));
             rows.deletePausedExpiredBy(store.now() - KEEP_EXPIRED.toMillis());
             requireNotAbandoned();
         });
@@ -304,11 +300,9 @@ public final class Turn {
     }
 
     private static Tables.DecisionRow rowOf(DecidedApproval decision) {
-        return new Tables.DecisionRow(
-                decision.approver(),
-                decision.approved(),
-                decision.decidedAt().toEpochMilli(),
-                StoredApproval.DECIDED.write(decision));
+        long decidedAt = decision.decidedAt().toEpochMilli();
+        String body = StoredApproval.DECIDED.write(decision);
+        return new Tables.DecisionRow(decision.approver(), decision.approved(), decidedAt, body);
     }
 
     private static StoreException notPaused() {

@@ -26,12 +26,8 @@ final class BlockedThreadLog {
             if (isNew(Arrays.hashCode(stack))) {
                 Exception where = new Exception("It is here");
                 where.setStackTrace(stack);
-                log.warn(
-                        "{} has blocked {} for {}ms. Give slow work a thread of its own.",
-                        task,
-                        thread.getName(),
-                        millis,
-                        where);
+                String message = "{} has blocked {} for {}ms. Give slow work a thread of its own.";
+                log.warn(message, task, thread.getName(), millis, where);
             }
         });
     }

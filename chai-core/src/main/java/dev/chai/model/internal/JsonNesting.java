@@ -1,8 +1,6 @@
 package dev.chai.model.internal;
 
-/**
- * Follows the brackets of JSON text, one character at a time, to tell where even a broken value ends.
- */
+/** Follows the brackets of JSON text, one character at a time, to tell where even a broken value ends. */
 public final class JsonNesting {
 
     private int depth;

@@ -11,6 +11,7 @@ import java.util.HashSet;
 import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
+import tools.jackson.databind.node.ObjectNode;
 
 /** Reads Messages replies. A plain reply has the shape of the message in a stream's first event. */
 final class MessagesReader implements ReplyReader {
@@ -58,7 +59,8 @@ final class MessagesReader implements ReplyReader {
         } else if (type.equals("error")) {
             throw json.asError();
         } else if (reply.streamed() ? type.equals("message_stop") : type.equals("message") || !stopReason.isEmpty()) {
-            finish();
+            reply.finishIfKnown(stopReason, explanation);
+            reply.end();
         }
     }
 
@@ -148,19 +150,12 @@ final class MessagesReader implements ReplyReader {
         if (raw != null) {
             Block block = reply.at(index, Block.Kind.HIDDEN);
             String streamedInput = block.content();
-            block.appendOpaque(
-                    JsonReader.isObject(streamedInput)
-                            ? Json.tree(raw)
-                                    .asObject()
-                                    .set("input", Json.tree(streamedInput))
-                                    .toString()
-                            : raw);
+            if (JsonReader.isObject(streamedInput)) {
+                ObjectNode whole = Json.tree(raw).asObject();
+                raw = whole.set("input", Json.tree(streamedInput)).toString();
+            }
+            block.appendOpaque(raw);
         }
-    }
-
-    private void finish() {
-        reply.finishIfKnown(stopReason, explanation);
-        reply.end();
     }
 
     /** Counts are cumulative, and a later event may revise any of them. */

@@ -107,10 +107,8 @@ final class MessagesWriter implements RequestWriter {
         }
         ObjectNode schema = outputSchema(settings.outputSchema(), settings.toolChoice() != null);
         if (schema != null) {
-            body.withObjectProperty("output_config")
-                    .putObject("format")
-                    .put("type", "json_schema")
-                    .set("schema", schema);
+            ObjectNode format = body.withObjectProperty("output_config").putObject("format");
+            format.put("type", "json_schema").set("schema", schema);
         }
         String system = settings.systemPrompt(schema != null && target.trustsSchemaMode());
         return system == null ? body : body.put("system", system);
@@ -135,21 +133,15 @@ final class MessagesWriter implements RequestWriter {
             return null;
         }
         ObjectNode translated = OUTPUT.translate(schema);
-        return translated == null
-                        || count(
-                                        translated,
-                                        node -> node.path("properties").size()
-                                                - node.path("required").size())
-                                > MAX_OPTIONAL_PROPERTIES
-                        || count(
-                                        translated,
-                                        node -> node.has("anyOf")
-                                                        || node.path("type").isArray()
-                                                ? 1
-                                                : 0)
-                                > MAX_UNIONS
-                ? null
-                : translated;
+        return translated == null || isTooComplex(translated) ? null : translated;
+    }
+
+    private static boolean isTooComplex(JsonNode schema) {
+        ToIntFunction<JsonNode> optional =
+                node -> node.path("properties").size() - node.path("required").size();
+        ToIntFunction<JsonNode> unions =
+                node -> node.has("anyOf") || node.path("type").isArray() ? 1 : 0;
+        return count(schema, optional) > MAX_OPTIONAL_PROPERTIES || count(schema, unions) > MAX_UNIONS;
     }
 
     private static int count(JsonNode node, ToIntFunction<JsonNode> each) {
@@ -216,11 +208,8 @@ final class MessagesWriter implements RequestWriter {
                 if (state.startsWith("{")) {
                     out.raw(state);
                 } else {
-                    out.object()
-                            .field("type", "thinking")
-                            .field("thinking", thought.text())
-                            .field("signature", state)
-                            .end();
+                    out.object().field("type", "thinking").field("thinking", thought.text());
+                    out.field("signature", state).end();
                 }
             }
         }
@@ -228,9 +217,8 @@ final class MessagesWriter implements RequestWriter {
     }
 
     private static void media(Part.Media media, JsonWriter out) {
-        out.object()
-                .field("type", media.mediaType().startsWith("image/") ? "image" : "document")
-                .object("source");
+        String type = media.mediaType().startsWith("image/") ? "image" : "document";
+        out.object().field("type", type).object("source");
         byte[] data = media.data();
         if (data != null) {
             out.field("type", "base64").field("media_type", media.mediaType()).base64("data", "", data);

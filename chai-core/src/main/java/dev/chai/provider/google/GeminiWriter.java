@@ -129,10 +129,8 @@ final class GeminiWriter implements RequestWriter {
         boolean firstCall = true;
         for (Part part : message.parts()) {
             if (part instanceof Part.Text text) {
-                out.object()
-                        .field("text", text.text())
-                        .field("thoughtSignature", signature(text.opaque()))
-                        .end();
+                out.object().field("text", text.text());
+                out.field("thoughtSignature", signature(text.opaque())).end();
             } else if (part instanceof Part.Media media) {
                 media(media, out);
             } else if (part instanceof Part.ToolCall call) {
@@ -147,11 +145,8 @@ final class GeminiWriter implements RequestWriter {
                 if (state.startsWith("{")) {
                     out.raw(state);
                 } else {
-                    out.object()
-                            .field("text", thought.text())
-                            .raw("thought", "true")
-                            .field("thoughtSignature", state)
-                            .end();
+                    out.object().field("text", thought.text()).raw("thought", "true");
+                    out.field("thoughtSignature", state).end();
                 }
             }
         }
@@ -173,17 +168,14 @@ final class GeminiWriter implements RequestWriter {
         out.object().field("role", "user").array("parts");
         for (int i = 0; i < results.size(); i++) {
             Part.ToolResult result = results.get(i);
-            out.object()
-                    .object("functionResponse")
-                    .field("id", serverId(calls.get(i)))
-                    .field("name", result.name());
+            out.object().object("functionResponse");
+            out.field("id", serverId(calls.get(i))).field("name", result.name());
             if (result.error() && result.content().startsWith("{\"error\"") && JsonReader.isObject(result.content())) {
                 out.raw("response", result.content());
             } else {
-                // As text even when it is JSON, because Gemini would try to resolve any "$ref" in it.
-                out.object("response")
-                        .field(result.error() ? "error" : "output", result.content())
-                        .end();
+                // The result goes as text even when it is JSON, because Gemini would try to resolve any "$ref" in it.
+                String field = result.error() ? "error" : "output";
+                out.object("response").field(field, result.content()).end();
             }
             out.end().end();
         }

@@ -31,7 +31,7 @@ final class ChatCalls {
         String previous = "";
         String latest = "";
 
-        /** Kept, so that each of many summaries does not parse the arguments again. */
+        /** The arguments are kept as a tree, so that each of many summaries does not parse them again. */
         @Nullable
         JsonNode parsed;
 

@@ -100,10 +100,8 @@ final class ChatWriter implements RequestWriter {
         }
         ToolChoice choice = settings.toolChoice();
         if (choice != null && choice.tool() != null) {
-            body.putObject("tool_choice")
-                    .put("type", "function")
-                    .putObject("function")
-                    .put("name", choice.tool());
+            ObjectNode forced = body.putObject("tool_choice").put("type", "function");
+            forced.putObject("function").put("name", choice.tool());
         } else if (choice != null && choice.mode() != ToolChoice.Mode.AUTO) {
             body.put("tool_choice", OpenAi.lowerCase(choice.mode()));
         }
@@ -218,10 +216,8 @@ final class ChatWriter implements RequestWriter {
 
     private void call(Part.ToolCall call, boolean first, JsonWriter out) {
         out.object().field("id", call.id()).field("type", "function");
-        out.object("function")
-                .field("name", call.name())
-                .field("arguments", call.arguments())
-                .end();
+        out.object("function").field("name", call.name());
+        out.field("arguments", call.arguments()).end();
         if (call.opaque() != null) {
             out.raw("extra_content", call.opaque().data());
         } else if (signsCalls && first) {
@@ -233,11 +229,8 @@ final class ChatWriter implements RequestWriter {
     @Override
     public void results(List<Part.ToolCall> calls, List<Part.ToolResult> results, JsonWriter out) {
         for (Part.ToolResult result : results) {
-            out.object()
-                    .field("role", "tool")
-                    .field("tool_call_id", result.callId())
-                    .field("content", result.content())
-                    .end();
+            out.object().field("role", "tool").field("tool_call_id", result.callId());
+            out.field("content", result.content()).end();
         }
     }
 }

@@ -9,10 +9,11 @@ import dev.chai.provider.ReplyReader;
 import dev.chai.provider.RequestWriter;
 import dev.chai.provider.Target;
 import java.net.URI;
-import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import tools.jackson.databind.JsonNode;
@@ -26,24 +27,12 @@ import tools.jackson.databind.JsonNode;
  */
 public record OpenAiChat(@Nullable String outputLimitField) implements Protocol {
 
-    /** An extra body with one of these needs Chat, since Responses refuses them. */
-    private static final List<String> CHAT_ONLY_FIELDS = List.of(
-            "reasoning_effort",
-            "max_completion_tokens",
-            "max_tokens",
-            "response_format",
-            "verbosity",
-            "seed",
-            "stop",
-            "n",
-            "frequency_penalty",
-            "presence_penalty",
-            "logit_bias",
-            "logprobs",
-            "modalities",
-            "prediction",
-            "web_search_options",
-            "data_sources");
+    /** An extra body with one of these fields needs Chat, since Responses refuses them. */
+    private static final Predicate<String> CHAT_ONLY_FIELD = Pattern.compile(
+                    "reasoning_effort|max_completion_tokens|max_tokens|response_format|verbosity|seed|stop|n"
+                            + "|frequency_penalty|presence_penalty|logit_bias|logprobs|modalities|prediction"
+                            + "|web_search_options|data_sources")
+            .asMatchPredicate();
 
     public OpenAiChat {
         Assert.isTrue(
@@ -97,7 +86,7 @@ public record OpenAiChat(@Nullable String outputLimitField) implements Protocol 
         return onlyWay
                         || (hasResponses
                                 && target.info().reasonsAt(request.options().reasoning())
-                                && CHAT_ONLY_FIELDS.stream().noneMatch(extraBody.get()::has))
+                                && extraBody.get().propertyNames().stream().noneMatch(CHAT_ONLY_FIELD))
                 ? new OpenAiResponses()
                 : null;
     }

@@ -154,10 +154,9 @@ final class ResponsesReader implements ReplyReader {
                 case "summary" -> {
                     int mark = json.mark();
                     boolean present = json.isArray();
-                    json.items()
-                            .forEach(position -> item.text
-                                    .append(position == 0 ? "" : PARAGRAPH)
-                                    .append(json.string("text")));
+                    for (int position : json.items()) {
+                        item.text.append(position == 0 ? "" : PARAGRAPH).append(json.string("text"));
+                    }
                     item.summary = present ? json.since(mark) : item.summary;
                 }
                 default -> {}
@@ -225,11 +224,8 @@ final class ResponsesReader implements ReplyReader {
         if (id.isEmpty()) {
             return item.put("content", text).toString();
         }
-        ObjectNode content = item.put("type", "message")
-                .put("id", id)
-                .put("status", "completed")
-                .putArray("content")
-                .addObject();
+        item.put("type", "message").put("id", id).put("status", "completed");
+        ObjectNode content = item.putArray("content").addObject();
         content.put("type", "output_text").put("text", text).putArray("annotations");
         content.putArray("logprobs");
         return item.toString();

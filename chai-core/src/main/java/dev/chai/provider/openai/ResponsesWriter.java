@@ -127,7 +127,7 @@ final class ResponsesWriter implements RequestWriter {
     public void assistant(Message message, JsonWriter out) {
         List<Part> parts = new ArrayList<>(message.parts());
         if (neverReasons) {
-            // As after a fallback from a reasoning model of the same provider.
+            // The history has reasoning after a fallback from a reasoning model of the same provider.
             parts.removeIf(Part.Reasoning.class::isInstance);
         }
         while (parts.get(parts.size() - 1) instanceof Part.Reasoning) {
@@ -147,10 +147,8 @@ final class ResponsesWriter implements RequestWriter {
             } else if (part instanceof Part.ToolCall call) {
                 out.object().field("type", "function_call");
                 out.field("id", withIds && call.opaque() != null ? call.opaque().data() : null);
-                out.field("call_id", call.id())
-                        .field("name", call.name())
-                        .field("arguments", call.arguments())
-                        .end();
+                out.field("call_id", call.id()).field("name", call.name());
+                out.field("arguments", call.arguments()).end();
             }
         }
     }

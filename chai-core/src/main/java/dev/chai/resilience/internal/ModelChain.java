@@ -9,6 +9,7 @@ import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.ModelEvent;
 import dev.chai.model.ModelException;
+import dev.chai.model.ModelException.Details;
 import dev.chai.model.ModelOptions;
 import dev.chai.model.ModelRequest;
 import dev.chai.resilience.BreakerSettings;
@@ -163,11 +164,6 @@ public final class ModelChain {
     private static ModelException asModelException(Throwable error) {
         return error instanceof ModelException failure
                 ? failure
-                : new ModelException(
-                        FailureReason.INTERNAL,
-                        "Model call failed: " + error,
-                        false,
-                        ModelException.Details.NONE,
-                        error);
+                : new ModelException(FailureReason.INTERNAL, "Model call failed: " + error, false, Details.NONE, error);
     }
 }

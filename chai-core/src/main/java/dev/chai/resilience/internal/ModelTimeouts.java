@@ -33,14 +33,8 @@ final class ModelTimeouts {
     }
 
     Flux<ModelEvent> withTimeout(Flux<ModelEvent> call, Limit.Value timeout) {
-        return Flux.create(
-                sink -> relay(
-                        call,
-                        sink,
-                        sink::next,
-                        Mono.delay(Duration.ofMillis(timeout.amount()), scheduler),
-                        () -> timeout),
-                IGNORE);
+        Mono<Long> alarm = Mono.delay(Duration.ofMillis(timeout.amount()), scheduler);
+        return Flux.create(sink -> relay(call, sink, sink::next, alarm, () -> timeout), IGNORE);
     }
 
     /** Applies the first-token and idle timeouts, where they are set. */

@@ -5,6 +5,8 @@ import static dev.chai.conversation.internal.format.StoredJson.nameOf;
 import static dev.chai.conversation.internal.format.StoredMessage.map;
 
 import dev.chai.conversation.internal.Checkpoint;
+import dev.chai.conversation.internal.Checkpoint.Requester;
+import dev.chai.conversation.internal.Checkpoint.TimedOutCall;
 import dev.chai.model.Limit;
 import dev.chai.model.Limits;
 import dev.chai.model.ModelOptions;
@@ -47,12 +49,8 @@ public record StoredPause(State checkpoint, long turn, int nextSeq) {
                     c.window(),
                     map(c.results(), StoredMessage.ToolResult::of),
                     c.waiting(),
-                    map(
-                            c.timedOut(),
-                            t -> new TimedOutCall(t.tool(), t.arguments(), t.idempotencyKey(), t.result(), t.error())),
-                    c.requester() == null
-                            ? null
-                            : new Requester(c.requester().name(), c.requester().accountType()));
+                    c.timedOut(),
+                    c.requester());
         }
 
         Checkpoint toCheckpoint() {
@@ -63,21 +61,10 @@ public record StoredPause(State checkpoint, long turn, int nextSeq) {
                     window,
                     map(results, StoredMessage.ToolResult::toPart),
                     waiting,
-                    map(
-                            timedOut,
-                            t -> new Checkpoint.TimedOutCall(t.tool, t.arguments, t.idempotencyKey, t.result, t.error)),
-                    requester == null ? null : new Checkpoint.Requester(requester.name, requester.accountType));
+                    List.copyOf(timedOut),
+                    requester);
         }
     }
-
-    record TimedOutCall(
-            String tool,
-            String arguments,
-            String idempotencyKey,
-            @Nullable String result,
-            boolean error) {}
-
-    record Requester(String name, @Nullable String accountType) {}
 
     record Settings(
             Map<String, Long> limits,

@@ -2,6 +2,7 @@ package dev.chai.conversation.internal.tables;
 
 import java.time.Duration;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
 import java.util.concurrent.atomic.AtomicLong;
@@ -40,9 +41,8 @@ public final class JdbcTables implements Tables, Tables.Rows {
 
     @Override
     public @Nullable Head lockHead(RowKey conversation) {
-        return sql(
-                        "select last_turn, holder, held_until from chai_conversation" + CONVERSATION + " for update",
-                        conversation)
+        String select = "select last_turn, holder, held_until from chai_conversation" + CONVERSATION + " for update";
+        return sql(select, conversation)
                 .query((row, n) -> new Head(row.getLong(1), row.getString(2), row.getLong(3)))
                 .optional()
                 .orElse(null);
@@ -51,11 +51,8 @@ public final class JdbcTables implements Tables, Tables.Rows {
     @Override
     public boolean insertHead(RowKey conversation, Head head) {
         try {
-            sql(
-                            "insert into chai_conversation (agent, conversation_id, last_turn, holder, held_until) values (?, ?, ?, ?, ?)",
-                            conversation)
-                    .params(head.lastTurn(), head.holder(), head.heldUntil())
-                    .update();
+            String into = "chai_conversation (agent, conversation_id, last_turn, holder, held_until)";
+            insert(into, conversation, head.lastTurn(), head.holder(), head.heldUntil());
             return true;
         } catch (DuplicateKeyException e) {
             return false;
@@ -64,22 +61,16 @@ public final class JdbcTables implements Tables, Tables.Rows {
 
     @Override
     public boolean updateHead(RowKey conversation, String holder, Head head) {
-        String update = "update chai_conversation set last_turn = ?, holder = ?, held_until = ?";
-        return jdbc.sql(update + CONVERSATION + " and holder = ?")
-                        .params(head.lastTurn(), head.holder(), head.heldUntil())
-                        .params(conversation.agent(), conversation.id(), holder)
-                        .update()
-                == 1;
+        String update = "update chai_conversation set last_turn = ?, holder = ?, held_until = ?" + CONVERSATION;
+        var statement = jdbc.sql(update + " and holder = ?").params(head.lastTurn(), head.holder(), head.heldUntil());
+        return statement.params(conversation.agent(), conversation.id(), holder).update() == 1;
     }
 
     @Override
     public void append(RowKey conversation, long turn, int firstSeq, List<String> bodies) {
         for (int i = 0; i < bodies.size(); i++) {
-            sql(
-                            "insert into chai_message (agent, conversation_id, turn, seq, body) values (?, ?, ?, ?, ?)",
-                            conversation)
-                    .params(turn, firstSeq + i, bodies.get(i))
-                    .update();
+            String into = "chai_message (agent, conversation_id, turn, seq, body)";
+            insert(into, conversation, turn, firstSeq + i, bodies.get(i));
         }
     }
 
@@ -87,11 +78,9 @@ public final class JdbcTables implements Tables, Tables.Rows {
     public @Nullable List<String> latest(RowKey conversation, int turns, LongPredicate accept) {
         AtomicLong length = new AtomicLong();
         // A driver loads all rows at once, so a large window comes back empty until there is room for it.
-        List<String> small = window(
-                        "sum(octet_length(body)) over (), case when sum(octet_length(body)) over () <= "
-                                + SMALL_WINDOW_BYTES + " then body else '' end",
-                        conversation,
-                        turns)
+        String total = "sum(octet_length(body)) over ()";
+        String columns = total + ", case when " + total + " <= " + SMALL_WINDOW_BYTES + " then body else '' end";
+        List<String> small = window(columns, conversation, turns)
                 .query((row, n) -> {
                     length.set(row.getLong(1));
                     return Objects.requireNonNull(row.getString(2));
@@ -107,26 +96,22 @@ public final class JdbcTables implements Tables, Tables.Rows {
         String last = "(select last_turn from chai_conversation" + CONVERSATION + ")";
         // With no upper bound, PostgreSQL expects a third of a long conversation, and scans the table.
         String window = " and turn > " + last + " - ? and turn <= " + last;
-        return sql(
-                        "select " + columns + " from chai_message" + CONVERSATION + window + " order by turn, seq",
-                        conversation)
+        String select = "select " + columns + " from chai_message" + CONVERSATION + window + " order by turn, seq";
+        return sql(select, conversation)
                 .params(conversation.agent(), conversation.id(), turns)
                 .params(conversation.agent(), conversation.id());
     }
 
     @Override
     public @Nullable String ledger(RowKey conversation) {
-        List<String> body = texts(
-                sql("select body from chai_message" + LEDGER, conversation).param(LEDGER_TURN));
+        List<String> body = texts(sql("select body from chai_message" + LEDGER, conversation, LEDGER_TURN));
         return body.isEmpty() ? null : body.get(0);
     }
 
     @Override
     public void putLedger(RowKey conversation, @Nullable String body, boolean exists) {
         if (body == null) {
-            sql("delete from chai_message" + LEDGER, conversation)
-                    .param(LEDGER_TURN)
-                    .update();
+            sql("delete from chai_message" + LEDGER, conversation, LEDGER_TURN).update();
         } else if (exists) {
             jdbc.sql("update chai_message set body = ?" + LEDGER)
                     .params(body, conversation.agent(), conversation.id(), LEDGER_TURN)
@@ -146,13 +131,8 @@ public final class JdbcTables implements Tables, Tables.Rows {
 
     @Override
     public void insertPaused(PausedRow row) {
-        sql(
-                        "insert into chai_paused_run (agent, run_id, token, conversation_id, expires_at, approvals, state) values (?, ?, ?, ?, ?, ?, ?)",
-                        row.run())
-                .param(row.token())
-                .param(row.conversationId())
-                .params(row.expiresAt(), row.approvals(), row.state())
-                .update();
+        String into = "chai_paused_run (agent, run_id, token, conversation_id, expires_at, approvals, state)";
+        insert(into, row.run(), row.token(), row.conversationId(), row.expiresAt(), row.approvals(), row.state());
     }
 
     @Override
@@ -166,10 +146,8 @@ public final class JdbcTables implements Tables, Tables.Rows {
 
     @Override
     public boolean deletePaused(RowKey run, String token) {
-        return sql("delete from chai_paused_run" + RUN + " and token = ?", run)
-                        .param(token)
-                        .update()
-                == 1;
+        String delete = "delete from chai_paused_run" + RUN + " and token = ?";
+        return sql(delete, run, token).update() == 1;
     }
 
     @Override
@@ -201,11 +179,8 @@ public final class JdbcTables implements Tables, Tables.Rows {
     public void insertDecisions(RowKey run, int resumeNo, List<DecisionRow> decisions) {
         for (int i = 0; i < decisions.size(); i++) {
             DecisionRow row = decisions.get(i);
-            sql(
-                            "insert into chai_decision (agent, run_id, resume_no, seq, approver, approved, decided_at, body) values (?, ?, ?, ?, ?, ?, ?, ?)",
-                            run)
-                    .params(resumeNo, i, row.approver(), row.approved(), row.decidedAt(), row.body())
-                    .update();
+            String into = "chai_decision (agent, run_id, resume_no, seq, approver, approved, decided_at, body)";
+            insert(into, run, resumeNo, i, row.approver(), row.approved(), row.decidedAt(), row.body());
         }
     }
 
@@ -214,8 +189,14 @@ public final class JdbcTables implements Tables, Tables.Rows {
         return texts(sql("select body from chai_decision" + RUN + " order by resume_no, seq", run));
     }
 
-    private JdbcClient.StatementSpec sql(String sql, RowKey first) {
-        return jdbc.sql(sql).params(first.agent(), first.id());
+    private void insert(String tableAndColumns, RowKey key, @Nullable Object... others) {
+        String insert = "insert into " + tableAndColumns + " values (?, ?" + ", ?".repeat(others.length) + ")";
+        sql(insert, key, others).update();
+    }
+
+    /** A statement whose first two parameters are the key's. */
+    private JdbcClient.StatementSpec sql(String sql, RowKey key, @Nullable Object... others) {
+        return jdbc.sql(sql).params(key.agent(), key.id()).params(Arrays.asList(others));
     }
 
     private static List<String> texts(JdbcClient.StatementSpec query) {
