@@ -39,10 +39,8 @@ final class Connection {
     }
 
     <T> Mono<T> withTimeout(Mono<T> step) {
-        return step.timeout(
-                timeout,
-                Mono.error(() -> new IOException("it did not answer within " + timeout.toMillis() + "ms")),
-                Threads.ENGINE);
+        Mono<T> expired = Mono.error(() -> new IOException("it did not answer within " + timeout.toMillis() + "ms"));
+        return step.timeout(timeout, expired, Threads.ENGINE);
     }
 
     /** Fails the work at {@link #close}, even if it waits on an earlier session. */

@@ -78,8 +78,7 @@ final class HttpChannel implements Channel {
     HttpChannel(URI url, Map<String, String> headers, LoopResources loop) {
         this.url = url;
         client = HttpClient.create(pool)
-                // The proxy is set before runOn, which would add a resolver that looks up names which only a proxy may
-                // know.
+                // The proxy comes first, since runOn would add a resolver for names that only a proxy may know.
                 .proxyWithSystemProperties()
                 .runOn(loop)
                 .disableRetry(true)
@@ -188,11 +187,10 @@ final class HttpChannel implements Channel {
                     }
                     String type = head.responseHeaders().get("Content-Type", "");
                     boolean events = type.toLowerCase(Locale.ROOT).startsWith("text/event-stream");
-                    return Mono.create(sink -> read(
-                            body,
-                            new ResponseReader(events, resumePoint, message -> receive(message, sink)),
-                            sink,
-                            tracker));
+                    return Mono.create(sink -> {
+                        var reader = new ResponseReader(events, resumePoint, message -> receive(message, sink));
+                        read(body, reader, sink, tracker);
+                    });
                 })
                 .next();
     }

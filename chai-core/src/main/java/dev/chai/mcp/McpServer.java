@@ -13,6 +13,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.concurrent.Semaphore;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.Assert;
 import reactor.core.publisher.Mono;
@@ -51,6 +52,8 @@ public final class McpServer implements AutoCloseable {
     /** Takes either a {@link #command} or a {@link #url}. Lists of tools use the server's own names. */
     public static final class Builder {
 
+        private static final int MAX_LATE_REPLIES = 1000;
+
         private final String name;
         private final Map<String, String> env = new LinkedHashMap<>();
         private final Map<String, String> headers = new LinkedHashMap<>();
@@ -61,7 +64,7 @@ public final class McpServer implements AutoCloseable {
         private List<String> needApproval = List.of();
         private List<String> idempotent = List.of();
         private @Nullable Duration timeout;
-        private @Nullable Integer maxConcurrency;
+        private int maxConcurrency = Integer.MAX_VALUE;
         private Duration startupTimeout = Duration.ofSeconds(60);
 
         private Builder(String name) {
@@ -166,11 +169,11 @@ public final class McpServer implements AutoCloseable {
             Assert.isTrue(url != null || headers.isEmpty(), "headers go with url, not with command");
             SecretRedactor redactor = redactor();
             Connection connection = connection(redactor);
-            ConcurrencyLimit concurrency =
-                    new ConcurrencyLimit(Objects.requireNonNullElse(maxConcurrency, Integer.MAX_VALUE));
+            var concurrency = new ConcurrencyLimit(maxConcurrency);
+            Semaphore latePermits = new Semaphore(MAX_LATE_REPLIES);
+            var server = new ServerContext(name, connection, concurrency, redactor, startupTimeout, latePermits);
             try {
-                return new McpServer(
-                        connection, select(new ServerContext(name, connection, concurrency, redactor, startupTimeout)));
+                return new McpServer(connection, select(server));
             } catch (RuntimeException e) {
                 connection.close();
                 throw e;
@@ -198,8 +201,8 @@ public final class McpServer implements AutoCloseable {
             redactor.addArguments(command);
             if (url != null) {
                 redactor.addEmbedded(url.toString());
-                for (String parameter :
-                        Objects.requireNonNullElse(url.getQuery(), "").split("&", -1)) {
+                String query = Objects.requireNonNullElse(url.getQuery(), "");
+                for (String parameter : query.split("&", -1)) {
                     redactor.addSetting(parameter.split("=", 2)[0], parameter.substring(parameter.indexOf('=') + 1));
                 }
             }

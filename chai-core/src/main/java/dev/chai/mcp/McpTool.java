@@ -38,10 +38,8 @@ record McpTool(ServerContext server, McpSchema.Tool listed, ToolPolicy policy) i
         schema.putIfAbsent("type", "object");
         schema.putIfAbsent("properties", Map.of());
         String description = listed.description() != null ? listed.description() : listed.title();
-        return new ToolSpec(
-                name(),
-                server.redactor().redactResult(Objects.requireNonNullElse(description, listed.name())),
-                Channel.MAPPER.writeValueAsString(schema));
+        String safe = server.redactor().redactResult(Objects.requireNonNullElse(description, listed.name()));
+        return new ToolSpec(name(), safe, Channel.MAPPER.writeValueAsString(schema));
     }
 
     @Override
@@ -57,11 +55,10 @@ record McpTool(ServerContext server, McpSchema.Tool listed, ToolPolicy policy) i
     @Override
     public CompletableFuture<@Nullable String> call(String arguments, ToolContext context) {
         Map<String, Object> values = read(arguments);
+        Map<String, Object> meta = Map.of(IDEMPOTENCY_KEY, context.idempotencyKey());
         Mono<String> work = server.connection()
                 .client()
-                .flatMap(client -> send(
-                        client.tool(listed).arguments(values).meta(Map.of(IDEMPOTENCY_KEY, context.idempotencyKey())),
-                        0))
+                .flatMap(client -> send(client.tool(listed).arguments(values).meta(meta), 0))
                 .retryWhen(Retry.max(1)
                         .filter(HttpChannel.SessionExpired.class::isInstance)
                         .onRetryExhaustedThrow((retry, last) -> server.failure("refused the call", last.failure())))
@@ -89,13 +86,12 @@ record McpTool(ServerContext server, McpSchema.Tool listed, ToolPolicy policy) i
 
     private @Nullable String text(McpSchema.CallToolResult result) {
         String text = ResultText.text(result);
+        SecretRedactor redactor = server.redactor();
         if (Boolean.TRUE.equals(result.isError())) {
             throw new ToolException(
-                    text.isBlank()
-                            ? "The tool failed and gave no reason."
-                            : server.redactor().redactError(text));
+                    text.isBlank() ? "The tool failed and gave no reason." : redactor.redactError(text));
         }
-        return text.isEmpty() ? null : server.redactor().redactResult(text);
+        return text.isEmpty() ? null : redactor.redactResult(text);
     }
 
     @Override

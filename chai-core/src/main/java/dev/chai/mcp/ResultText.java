@@ -20,11 +20,9 @@ final class ResultText {
     static Map<Object, Object> withTextOnly(Map<?, ?> result) {
         Map<Object, Object> copy = new LinkedHashMap<>(result);
         List<?> content = result.get("content") instanceof List<?> list ? list : List.of();
-        copy.put(
-                "content",
-                content.stream()
-                        .map(item -> Map.of("type", "text", "text", describe(Channel.MAPPER.valueToTree(item))))
-                        .toList());
+        Stream<String> texts = content.stream().map(item -> describe(Channel.MAPPER.valueToTree(item)));
+        var items = texts.map(text -> Map.of("type", "text", "text", text));
+        copy.put("content", items.toList());
         return copy;
     }
 

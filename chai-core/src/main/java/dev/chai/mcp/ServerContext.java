@@ -2,7 +2,6 @@ package dev.chai.mcp;
 
 import dev.chai.tool.ToolException;
 import java.time.Duration;
-import java.util.Objects;
 import java.util.concurrent.Semaphore;
 import org.springframework.core.NestedExceptionUtils;
 
@@ -20,17 +19,6 @@ record ServerContext(
         Duration lateWait,
         Semaphore latePermits) {
 
-    private static final int MAX_LATE = 1000;
-
-    ServerContext(
-            String name,
-            Connection connection,
-            ConcurrencyLimit concurrency,
-            SecretRedactor redactor,
-            Duration lateWait) {
-        this(name, connection, concurrency, redactor, lateWait, new Semaphore(MAX_LATE));
-    }
-
     ToolException failure(String what, Throwable error) {
         return new ToolException("The MCP server \"" + name + "\" " + what + ": " + explain(error));
     }
@@ -38,10 +26,7 @@ record ServerContext(
     /** What went wrong, fit for a message. The exception may quote a secret, so it is never passed on. */
     String explain(Throwable error) {
         Throwable cause = NestedExceptionUtils.getMostSpecificCause(error);
-        return redactor.excerpt(
-                cause instanceof Error
-                        ? cause.toString()
-                        : Objects.requireNonNullElse(
-                                cause.getMessage(), cause.getClass().getSimpleName()));
+        String message = cause instanceof Error ? cause.toString() : cause.getMessage();
+        return redactor.excerpt(message != null ? message : cause.getClass().getSimpleName());
     }
 }

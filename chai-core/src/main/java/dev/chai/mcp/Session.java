@@ -96,8 +96,7 @@ final class Session implements McpClientTransport {
                             ? JSONRPCResponse.result(response.id(), ResultText.withTextOnly(result))
                             : response)
                     // Removed before the reply is passed on, since the reply may start the same call's next request.
-                    .doOnSuccess(response -> inFlight.remove(tracker))
-                    .doOnError(error -> inFlight.remove(tracker))
+                    .doOnTerminate(() -> inFlight.remove(tracker))
                     .doOnCancel(() -> inFlight.remove(tracker));
         });
     }

@@ -41,28 +41,22 @@ record ArgumentCheck(JsonNode schema) {
     private void check(String path, JsonNode declared, JsonNode value) {
         String reference = declared.path("$ref").asString("");
         JsonNode rule = reference.matches("#(/.*)?") ? schema.at(reference.substring(1)) : declared;
-        if (allows(rule, "integer")
-                && !allows(rule, "number")
-                && value.isNumber()
-                && !value.canConvertToExactIntegral()) {
+        boolean fraction = value.isNumber() && !value.canConvertToExactIntegral();
+        if (fraction && allows(rule, "integer") && !allows(rule, "number")) {
             throw invalid(path + " must be a whole number");
         }
         String prefix = path.isEmpty() ? "" : path + ".";
         if (value.isObject()) {
+            JsonNode properties = rule.path("properties");
             for (JsonNode required : rule.path("required")) {
                 String name = required.asString();
-                if (!value.has(name)
-                        || (value.get(name).isNull()
-                                && !allows(rule.path("properties").path(name), "null"))) {
+                if (!value.has(name) || (value.get(name).isNull() && !allows(properties.path(name), "null"))) {
                     throw invalid(prefix + name + " is required");
                 }
             }
-            value.forEachEntry((name, member) -> check(
-                    prefix + name,
-                    rule.path("properties").has(name)
-                            ? rule.path("properties").path(name)
-                            : rule.path("additionalProperties"),
-                    member));
+            JsonNode others = rule.path("additionalProperties");
+            value.forEachEntry((name, member) ->
+                    check(prefix + name, properties.has(name) ? properties.path(name) : others, member));
         } else if (value.isArray()) {
             for (int i = 0; i < value.size(); i++) {
                 check(path + "[" + i + "]", rule.path("items"), value.get(i));

@@ -15,13 +15,7 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /** Anthropic Messages. */
-final class Anthropic implements Protocol {
-
-    private final Signer signer;
-
-    Anthropic(Signer signer) {
-        this.signer = signer;
-    }
+record Anthropic(Signer signer) implements Protocol {
 
     @Override
     public String name() {

@@ -1,7 +1,7 @@
 package dev.chai.test;
 
 import static dev.chai.test.Json.number;
-import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 
 import java.util.List;
 import tools.jackson.databind.JsonNode;
@@ -39,16 +39,15 @@ final class AnthropicOptions {
 
     private static void thinking(JsonNode body, String betas, Prompt prompt) {
         JsonNode thinking = body.path("thinking");
-        String type = string(thinking, "type");
+        String type = type(thinking);
         boolean binding = thinking.hasNonNull("block_binding");
         List<String> types = Models.CLAUDE_THINKING.of(prompt.model).orElse(THINKING);
         prompt.require(
                 !Json.isSet(thinking) || types.contains(type) || (type.isEmpty() && binding),
                 "thinking.type '" + type + "' is not supported for this model. It takes " + types + ".");
+        boolean mayBind = betas.contains(BINDING_BETA) && !type.equals("disabled") && !type.equals("between_tools");
         prompt.require(
-                !binding
-                        || (betas.contains(BINDING_BETA)
-                                && !List.of("disabled", "between_tools").contains(type)),
+                !binding || mayBind,
                 "thinking.block_binding: Extra inputs are not permitted. It needs thinking, and the beta "
                         + BINDING_BETA);
         prompt.require(
@@ -74,7 +73,7 @@ final class AnthropicOptions {
                 efforts.isEmpty()
                         ? "This model does not support the effort parameter."
                         : "This model does not support effort level '" + effort + "'. It takes " + efforts + ".");
-        String type = string(body.path("thinking"), "type");
+        String type = type(body.path("thinking"));
         boolean capped = type.equals("between_tools")
                 || (type.equals("disabled") && Models.THINKS_ABOVE_HIGH_EFFORT.test(prompt.model));
         prompt.require(
@@ -93,7 +92,7 @@ final class AnthropicOptions {
             prompt.require(number(topP, 0.99) == 0.99, "`top_p` is deprecated for this model.");
             prompt.require(!body.hasNonNull("top_k"), "`top_k` is deprecated for this model.");
         } else if (Models.CLAUDE.test(prompt.model)
-                && List.of("enabled", "adaptive").contains(string(body.path("thinking"), "type"))) {
+                && List.of("enabled", "adaptive").contains(type(body.path("thinking")))) {
             prompt.require(number(temperature, 1) == 1, "`temperature` may only be set to 1 when thinking is enabled.");
             prompt.require(number(topP, 1) >= 0.95, "`top_p` must be at least 0.95 or unset when thinking is enabled.");
             prompt.require(!body.hasNonNull("top_k"), "`top_k` must be unset when thinking is enabled.");
@@ -104,6 +103,6 @@ final class AnthropicOptions {
     }
 
     private static boolean forcesTool(JsonNode body) {
-        return List.of("any", "tool").contains(string(body.path("tool_choice"), "type"));
+        return List.of("any", "tool").contains(type(body.path("tool_choice")));
     }
 }

@@ -1,6 +1,7 @@
 package dev.chai.test;
 
 import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 
 import java.util.HashSet;
 import java.util.List;
@@ -26,7 +27,7 @@ final class AnthropicRules {
     private boolean thinkingOff;
     private int cacheMarks;
 
-    // Consecutive messages of one role count as one message, which these describe.
+    // Consecutive messages of one role count as one message, which the next three fields describe.
     private String role = "";
     private int blocks;
     private boolean thought;
@@ -45,7 +46,7 @@ final class AnthropicRules {
         countCacheMark(body);
         tools(body);
         AnthropicOptions.check(body, betas, prompt);
-        thinkingOff = string(body.path("thinking"), "type").equals("disabled");
+        thinkingOff = type(body.path("thinking")).equals("disabled");
         prompt.binding = Models.BINDS_THINKING.test(prompt.model) ? new ThinkingBinding(signer, body) : null;
         if (body.at("/output_config/format").isObject()) {
             StrictSchema.check(body.at("/output_config/format/schema"), false, prompt);
@@ -65,9 +66,9 @@ final class AnthropicRules {
         for (JsonNode tool : body.path("tools")) {
             prompt.tool(string(tool, "name"), NAME);
             countCacheMark(tool);
-            boolean hosted = !List.of("", "custom").contains(string(tool, "type"));
+            boolean hosted = !List.of("", "custom").contains(type(tool));
             prompt.require(
-                    hosted || string(tool.path("input_schema"), "type").equals("object"),
+                    hosted || type(tool.path("input_schema")).equals("object"),
                     "tools: input_schema.type must be 'object'");
             prompt.require(
                     Stream.of("oneOf", "allOf", "anyOf").noneMatch(tool.path("input_schema")::has),
@@ -77,7 +78,7 @@ final class AnthropicRules {
                 StrictSchema.check(tool.path("input_schema"), false, prompt);
             }
         }
-        switch (string(body.path("tool_choice"), "type")) {
+        switch (type(body.path("tool_choice"))) {
             case "auto", "none" -> {}
             case "any" -> prompt.require(!prompt.toolNames.isEmpty(), "tool_choice: 'any' needs tools");
             case "tool" -> prompt.requireOffered(string(body.path("tool_choice"), "name"));
@@ -105,7 +106,7 @@ final class AnthropicRules {
             prompt.require(Json.isFilledArray(content), "messages: all messages must have non-empty content");
             for (JsonNode block : content) {
                 block(block);
-                if (!string(block, "type").endsWith("thinking")) {
+                if (!type(block).endsWith("thinking")) {
                     addToPrefix(block);
                 }
                 blocks++;
@@ -115,7 +116,7 @@ final class AnthropicRules {
 
     private void block(JsonNode block) {
         countCacheMark(block);
-        String type = string(block, "type");
+        String type = type(block);
         switch (role + " " + type) {
             case "user text", "assistant text" -> text(string(block, "text"));
             case "user image", "user document" -> {
@@ -126,10 +127,8 @@ final class AnthropicRules {
             case "assistant tool_use" -> call(block);
             case "assistant thinking", "assistant redacted_thinking" -> {
                 prompt.require(blocks == 0 || thought, "A message with thinking blocks must start with one.");
-                prompt.require(
-                        !string(block, type.equals("thinking") ? "signature" : "data")
-                                .isEmpty(),
-                        "A thinking block needs its signature, and a redacted one its data.");
+                String proof = string(block, type.equals("thinking") ? "signature" : "data");
+                prompt.require(!proof.isEmpty(), "A thinking block needs its signature, and a redacted one its data.");
                 signature(block);
                 thought = true;
             }
@@ -140,10 +139,10 @@ final class AnthropicRules {
         }
     }
 
-    /** A signature covers its block, and after a dot what came before, if its model binds that. */
+    /** A signature covers its block. If the model binds thinking, the part after a dot covers the earlier history. */
     private void signature(JsonNode block) {
         String[] parts = string(block, "signature").split("\\.", 2);
-        String invalid = "Invalid `signature` in `" + string(block, "type") + "` block";
+        String invalid = "Invalid `signature` in `" + type(block) + "` block";
         prompt.requireOfOrigin(
                 signer.signed(parts[0], "thinking " + string(block, "thinking")),
                 invalid + ": it is foreign, or the block was altered.");
@@ -176,7 +175,7 @@ final class AnthropicRules {
                 content.isMissingNode() || content.isString() || Json.isFilledArray(content),
                 "tool_result.content must be a string or a list that is not empty");
         for (JsonNode part : content) {
-            if (string(part, "type").equals("text")) {
+            if (type(part).equals("text")) {
                 requireText(string(part, "text"));
             }
         }

@@ -77,9 +77,8 @@ final class Connection extends SimpleChannelInboundHandler<FullHttpRequest> {
             return;
         }
         if (http.decoderResult().isFailure()) {
-            refuse(
-                    HttpResponseStatus.BAD_REQUEST,
-                    "Not valid HTTP: " + http.decoderResult().cause());
+            Throwable cause = http.decoderResult().cause();
+            refuse(HttpResponseStatus.BAD_REQUEST, "Not valid HTTP: " + cause);
             return;
         }
         String path = http.uri().split("\\?", 2)[0];
@@ -127,7 +126,7 @@ final class Connection extends SimpleChannelInboundHandler<FullHttpRequest> {
         if (index + 1 < response.pieces.size()) {
             write(piece, delivery.drip, () -> send(response, delivery, index + 1));
         } else if (response.then == Then.REPEAT) {
-            write(piece, response.repeatInterval, () -> repeat(response));
+            repeat(piece, response);
         } else if (response.then == Then.RESET) {
             write(piece, BEFORE_RESET, this::reset);
         } else if (response.then == Then.STALL) {
@@ -140,8 +139,8 @@ final class Connection extends SimpleChannelInboundHandler<FullHttpRequest> {
         }
     }
 
-    private void repeat(Response response) {
-        write(response.repeated, response.repeatInterval, () -> repeat(response));
+    private void repeat(byte[] piece, Response response) {
+        write(piece, response.repeatInterval, () -> repeat(response.repeated, response));
     }
 
     /** Goes on only once the socket has taken the bytes, which is what honours backpressure. */

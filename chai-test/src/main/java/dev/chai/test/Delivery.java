@@ -7,7 +7,7 @@ import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.CompletionStage;
 
-/** How a reply is sent. Changed only as a fresh copy, before the {@link Reply} that holds it is made. */
+/** How a reply is sent. Only a fresh copy is changed, before the {@link Reply} that holds the copy is made. */
 final class Delivery {
 
     enum Fault {

@@ -43,10 +43,8 @@ record FakeProviderCustomizer(Set<String> keep) implements ContextCustomizer {
         ConfigurationPropertiesBindHandlerAdvisor standIns = parent -> new StandIns(parent, fake.baseUrl());
         beans.registerSingleton("chaiProviderStandIns", standIns);
         String key = ModelRedirector.KEY;
-        context.getEnvironment()
-                .getPropertySources()
-                .addFirst(new MapPropertySource(
-                        BEAN, Map.of("OPENAI_API_KEY", key, "ANTHROPIC_API_KEY", key, "GEMINI_API_KEY", key)));
+        Map<String, Object> keys = Map.of("OPENAI_API_KEY", key, "ANTHROPIC_API_KEY", key, "GEMINI_API_KEY", key);
+        context.getEnvironment().getPropertySources().addFirst(new MapPropertySource(BEAN, keys));
     }
 
     /** Replaces a provider's address and secrets as they are bound, when their source and spelling no longer matter. */

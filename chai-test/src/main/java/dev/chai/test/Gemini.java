@@ -18,15 +18,9 @@ import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.JsonNode;
 
 /** Gemini generateContent, as Gemini 3 speaks it: the first call of every step is signed. */
-final class Gemini implements Protocol {
+record Gemini(Signer signer) implements Protocol {
 
     private static final String STREAM = ":streamGenerateContent";
-
-    private final Signer signer;
-
-    Gemini(Signer signer) {
-        this.signer = signer;
-    }
 
     @Override
     public String name() {

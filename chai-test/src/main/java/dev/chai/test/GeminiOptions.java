@@ -23,12 +23,8 @@ final class GeminiOptions {
         range(config, "temperature", 0, 2, prompt);
         range(config, "topP", 0, 1, prompt);
         range(config, "seed", Integer.MIN_VALUE, Integer.MAX_VALUE, prompt);
-        range(
-                config,
-                "maxOutputTokens",
-                1,
-                Models.GEMINI_OUTPUT.of(prompt.model).orElse(Integer.MAX_VALUE),
-                prompt);
+        int maxOutput = Models.GEMINI_OUTPUT.of(prompt.model).orElse(Integer.MAX_VALUE);
+        range(config, "maxOutputTokens", 1, maxOutput, prompt);
         prompt.require(field(config, "stopSequences").size() <= 5, "The number of stop_sequences must not exceed 5.");
         prompt.require(prompt.toolNames.size() <= 512, "At most 512 function declarations can be specified.");
         prompt.require(

@@ -172,9 +172,8 @@ final class GeminiRules {
     }
 
     static JsonNode field(JsonNode object, String name) {
-        return object.path(
-                object.has(name)
-                        ? name
-                        : CAPITAL.matcher(name).replaceAll("_$0").toLowerCase(Locale.ROOT));
+        return object.has(name)
+                ? object.path(name)
+                : object.path(CAPITAL.matcher(name).replaceAll("_$0").toLowerCase(Locale.ROOT));
     }
 }

@@ -58,8 +58,11 @@ final class Json {
 
     /** The field's value if it is a string, and otherwise the empty string. */
     static String string(JsonNode object, String field) {
-        JsonNode value = object.path(field);
-        return value.isString() ? value.stringValue() : "";
+        return object.path(field).stringValue("");
+    }
+
+    static String type(JsonNode object) {
+        return string(object, "type");
     }
 
     /** Content that is a string or a list of parts with a {@code text}, as one string. */

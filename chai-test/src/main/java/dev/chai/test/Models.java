@@ -57,17 +57,11 @@ final class Models {
             words(named("openai/gpt-oss-.*"), "low medium high"),
             words(named("qwen/qwen3\\.8-27b"), "none default low medium high"),
             // Mistral
-            words(
-                    named("(ministral|codestral|voxtral)-.*|mistral-.*-2[345]\\d\\d")
-                            .and(MISTRAL),
-                    ""),
-            words(
-                    named("mistral-(small|medium)-.*|magistral-medium-latest|zai-glm-5-2")
-                            .and(MISTRAL),
-                    "none high"),
-            words(named("mistral-large-.*").and(MISTRAL), "low medium high"),
-            words(named("(mistral-\\d|zai-glm)-.*").and(MISTRAL), "low high max"),
-            words(named("deepseek-.*").and(MISTRAL), "none low high max")));
+            words(mistral("(ministral|codestral|voxtral)-.*|mistral-.*-2[345]\\d\\d"), ""),
+            words(mistral("mistral-(small|medium)-.*|magistral-medium-latest|zai-glm-5-2"), "none high"),
+            words(mistral("mistral-large-.*"), "low medium high"),
+            words(mistral("(mistral-\\d|zai-glm)-.*"), "low high max"),
+            words(mistral("deepseek-.*"), "none low high max")));
 
     static final Table<Integer> OPENAI_OUTPUT = new Table<>(List.of(
             new Row<>(named("gpt-4o.*"), 16_384),
@@ -182,6 +176,10 @@ final class Models {
     private static Predicate<String> since(String pattern, String first) {
         int from = version(first);
         return named(pattern).and(model -> version(model) >= from);
+    }
+
+    private static Predicate<String> mistral(String pattern) {
+        return named(pattern).and(MISTRAL);
     }
 
     private static Predicate<String> claude(String family, String first) {

@@ -2,6 +2,7 @@ package dev.chai.test;
 
 import static dev.chai.test.Json.obj;
 import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 
 import dev.chai.test.Payload.Cause;
 import dev.chai.test.Payload.Failure;
@@ -49,7 +50,7 @@ abstract class OpenAi implements Protocol {
             prompt.userText(content.stringValue());
         }
         for (JsonNode part : content) {
-            if (string(part, "type").equals(textType)) {
+            if (type(part).equals(textType)) {
                 prompt.userText(string(part, "text"));
             }
         }
@@ -64,9 +65,9 @@ abstract class OpenAi implements Protocol {
     static void function(JsonNode function, String path, Prompt prompt) {
         prompt.tool(string(function, "name"), NAME);
         JsonNode root = function.path("parameters");
-        if (!root.isEmpty()
-                && (!string(root, "type").equals("object")
-                        || NOT_AT_ROOT.stream().anyMatch(root::has))) {
+        boolean plainObject =
+                type(root).equals("object") && NOT_AT_ROOT.stream().noneMatch(root::has);
+        if (!root.isEmpty() && !plainObject) {
             String message =
                     "Invalid schema for function '%s': schema must have type 'object' and not have '%s' at the top level."
                             .formatted(string(function, "name"), String.join("'/'", NOT_AT_ROOT));
@@ -84,7 +85,7 @@ abstract class OpenAi implements Protocol {
         JsonNode schema = holder.path(field);
         prompt.require(!holder.hasNonNull(field) || schema.isObject(), "'" + field + "' must be a JSON Schema object.");
         if (Json.isTrue(holder.path("strict")) && !schema.isEmpty()) {
-            prompt.require(string(schema, "type").equals("object"), "A strict schema's root must have type 'object'.");
+            prompt.require(type(schema).equals("object"), "A strict schema's root must have type 'object'.");
             StrictSchema.check(schema, true, prompt);
         }
     }

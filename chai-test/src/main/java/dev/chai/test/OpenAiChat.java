@@ -2,6 +2,7 @@ package dev.chai.test;
 
 import static dev.chai.test.Json.obj;
 import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 
 import dev.chai.test.Payload.Answer;
 import dev.chai.test.Payload.Block;
@@ -43,13 +44,13 @@ final class OpenAiChat extends OpenAi {
         new OpenAiOptions(body, prompt).checkChat();
         for (int i = 0; i < body.path("tools").size(); i++) {
             JsonNode tool = body.path("tools").path(i);
-            prompt.require(string(tool, "type").equals("function"), "A tool's 'type' must be 'function'.");
+            prompt.require(type(tool).equals("function"), "A tool's 'type' must be 'function'.");
             function(tool.path("function"), "tools[" + i + "].function", prompt);
         }
         if (body.path("tool_choice").isObject()) {
             prompt.requireOffered(string(body.at("/tool_choice/function"), "name"));
         }
-        if (string(body.path("response_format"), "type").equals("json_schema")) {
+        if (type(body.path("response_format")).equals("json_schema")) {
             outputFormat(body.at("/response_format/json_schema"), prompt);
         }
         body.path("messages").forEach(message -> message(message, prompt));
@@ -76,7 +77,7 @@ final class OpenAiChat extends OpenAi {
     private static void user(JsonNode content, Prompt prompt) {
         userMessage(content, "text", prompt);
         for (JsonNode part : content) {
-            String type = string(part, "type");
+            String type = type(part);
             switch (type) {
                 case "text" -> prompt.require(part.path("text").isString(), "'text' must be a string.");
                 case "image_url", "file", "input_audio" ->
@@ -91,7 +92,7 @@ final class OpenAiChat extends OpenAi {
         prompt.require(!message.hasNonNull("tool_calls") || Json.isFilledArray(calls), "'tool_calls' is empty.");
         for (JsonNode call : calls) {
             String id = string(call, "id");
-            prompt.require(string(call, "type").equals("function"), "A tool call's 'type' must be 'function'.");
+            prompt.require(type(call).equals("function"), "A tool call's 'type' must be 'function'.");
             prompt.require(call.at("/function/arguments").isString(), "A tool call's 'arguments' must be a string.");
             prompt.requireOfOrigin(id.length() <= 40, "Tool call id '" + id + "' is longer than 40 characters.");
             prompt.call(id, string(call.path("function"), "name"));

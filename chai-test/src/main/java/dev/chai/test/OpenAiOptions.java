@@ -3,6 +3,7 @@ package dev.chai.test;
 import static dev.chai.test.Json.number;
 import static dev.chai.test.Json.obj;
 import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 
 import dev.chai.test.Protocol.ErrorBody;
 import java.util.List;
@@ -13,6 +14,9 @@ import tools.jackson.databind.JsonNode;
 final class OpenAiOptions {
 
     private static final List<String> EFFORTS = List.of("none", "minimal", "low", "medium", "high", "xhigh", "max");
+
+    private static final List<String> CHAT_ONLY = List.of(
+            "messages", "max_tokens", "max_completion_tokens", "response_format", "reasoning_effort", "stop", "seed");
 
     private final JsonNode body;
     private final Prompt prompt;
@@ -26,7 +30,8 @@ final class OpenAiOptions {
 
     void checkChat() {
         if (Models.RESPONSES_ONLY.test(model)) {
-            refuse(404, "model", null, "This model is only supported in v1/responses and not in v1/chat/completions.");
+            String message = "This model is only supported in v1/responses and not in v1/chat/completions.";
+            prompt.refuse(message, OpenAi.invalid(404, "model", null, message));
         }
         String effort = string(body, "reasoning_effort");
         effort("reasoning_effort", body.path("reasoning_effort"));
@@ -39,8 +44,7 @@ final class OpenAiOptions {
         } else if (Models.MISTRAL.test(model)) {
             List.of("max_completion_tokens", "seed").forEach(this::unknownToMistral);
         } else if (Models.DEEPSEEK_THINKS.test(model)) {
-            boolean off = effort.equals("none")
-                    || string(body.path("thinking"), "type").equals("disabled");
+            boolean off = effort.equals("none") || type(body.path("thinking")).equals("disabled");
             boolean forced = body.path("tool_choice").isObject()
                     || string(body, "tool_choice").equals("required");
             prompt.require(off || !forced, "Thinking mode does not support this tool_choice");
@@ -48,14 +52,7 @@ final class OpenAiOptions {
     }
 
     void checkResponses() {
-        for (String chatField : List.of(
-                "messages",
-                "max_tokens",
-                "max_completion_tokens",
-                "response_format",
-                "reasoning_effort",
-                "stop",
-                "seed")) {
+        for (String chatField : CHAT_ONLY) {
             if (body.has(chatField)) {
                 refuse(chatField, "unknown_parameter", "Unsupported parameter: '" + chatField + "'.");
             }
@@ -76,17 +73,13 @@ final class OpenAiOptions {
         maxLength("stop", 4);
         maxLength("tools", 128);
         if (effort.equals("max")) {
-            refuse(
-                    "reasoning_effort",
-                    "unsupported_value",
-                    "'reasoning_effort' does not support 'max'. Use /v1/responses.");
+            String message = "'reasoning_effort' does not support 'max'. Use /v1/responses.";
+            refuse("reasoning_effort", "unsupported_value", message);
         }
         if (body.hasNonNull("tools") && reasons(effort) && Models.NO_CHAT_TOOLS_WITH_REASONING.test(model)) {
-            refuse(
-                    "reasoning_effort",
-                    null,
-                    "Function tools with reasoning_effort are not supported for " + model
-                            + " in /v1/chat/completions. Use /v1/responses, or set reasoning_effort to 'none'.");
+            String message = "Function tools with reasoning_effort are not supported for " + model
+                    + " in /v1/chat/completions. Use /v1/responses, or set reasoning_effort to 'none'.";
+            refuse("reasoning_effort", null, message);
         }
     }
 
@@ -120,11 +113,9 @@ final class OpenAiOptions {
         range("top_p", 1);
         if (reasons(effort)) {
             if (number(body.path("temperature"), 1) != 1) {
-                refuse(
-                        "temperature",
-                        "unsupported_value",
-                        "Unsupported value: 'temperature' does not support " + body.path("temperature")
-                                + " with this model. Only the default (1) value is supported.");
+                String message = "Unsupported value: 'temperature' does not support " + body.path("temperature")
+                        + " with this model. Only the default (1) value is supported.";
+                refuse("temperature", "unsupported_value", message);
             }
             unsupported("top_p", setsTopP, "");
         }
@@ -138,42 +129,35 @@ final class OpenAiOptions {
     }
 
     private void outputLimit(String param) {
-        Models.OPENAI_OUTPUT
-                .of(model)
-                .filter(max -> number(body.path(param), 0) > max)
-                .ifPresent(max -> refuse(
-                        param,
-                        "invalid_value",
-                        "%s is too large: %s. This model supports at most %d completion tokens."
-                                .formatted(param, body.path(param), max)));
+        Integer max = Models.OPENAI_OUTPUT.of(model).orElse(null);
+        if (max != null && number(body.path(param), 0) > max) {
+            String message = "%s is too large: %s. This model supports at most %d completion tokens."
+                    .formatted(param, body.path(param), max);
+            refuse(param, "invalid_value", message);
+        }
     }
 
     private void schemaMode(String param, JsonNode format, boolean refusedHere) {
-        if (string(format, "type").equals("json_schema") && (refusedHere || Models.NO_OPENAI_SCHEMA.test(model))) {
-            refuse(
-                    param,
-                    null,
-                    "Invalid parameter: '" + param + "' of type 'json_schema' is not supported with this model.");
+        if (type(format).equals("json_schema") && (refusedHere || Models.NO_OPENAI_SCHEMA.test(model))) {
+            String message =
+                    "Invalid parameter: '" + param + "' of type 'json_schema' is not supported with this model.";
+            refuse(param, null, message);
         }
     }
 
     private void maxLength(String param, int max) {
         int length = body.path(param).size();
         if (length > max) {
-            refuse(
-                    param,
-                    "array_above_max_length",
-                    "Invalid '%s': array too long. Expected an array with maximum length %d, but got %d."
-                            .formatted(param, max, length));
+            String message = "Invalid '%s': array too long. Expected an array with maximum length %d, but got %d."
+                    .formatted(param, max, length);
+            refuse(param, "array_above_max_length", message);
         }
     }
 
     private void unsupported(String param, boolean refused, String advice) {
         if (refused && body.hasNonNull(param)) {
-            refuse(
-                    param,
-                    "unsupported_parameter",
-                    "Unsupported parameter: '" + param + "' is not supported with this model." + advice);
+            String message = "Unsupported parameter: '" + param + "' is not supported with this model." + advice;
+            refuse(param, "unsupported_parameter", message);
         }
     }
 
@@ -181,9 +165,8 @@ final class OpenAiOptions {
         if (body.has(field)) {
             String message = "Extra inputs are not permitted";
             Object detail = obj("type", "extra_forbidden", "loc", List.of("body", field), "msg", message);
-            prompt.refuse(
-                    field + ": " + message,
-                    mistralError(422, obj("detail", List.of(detail)), "invalid_request_error", null));
+            ErrorBody error = mistralError(422, obj("detail", List.of(detail)), "invalid_request_error", null);
+            prompt.refuse(field + ": " + message, error);
         }
     }
 
@@ -193,10 +176,6 @@ final class OpenAiOptions {
     }
 
     private void refuse(String param, @Nullable String code, String message) {
-        refuse(400, param, code, message);
-    }
-
-    private void refuse(int status, String param, @Nullable String code, String message) {
-        prompt.refuse(message, OpenAi.invalid(status, param, code, message));
+        prompt.refuse(message, OpenAi.invalid(400, param, code, message));
     }
 }

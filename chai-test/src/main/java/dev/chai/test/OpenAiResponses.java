@@ -100,7 +100,7 @@ final class OpenAiResponses extends OpenAi {
         return Events.typed("response." + type, fields);
     }
 
-    /** Writes the events of one output item, and returns it finished. */
+    /** Writes the events of one output item, and returns the finished item. */
     private static final class Item {
 
         private final Block block;
@@ -117,54 +117,40 @@ final class OpenAiResponses extends OpenAi {
         }
 
         Object call(String callId, String status) {
-            begin(
-                    "function_call",
-                    "fc_",
-                    "call_id",
-                    callId,
-                    "name",
-                    block.name(),
-                    "arguments",
-                    "",
-                    "status",
-                    "in_progress");
+            var fields = obj("call_id", callId, "name", block.name(), "arguments", "", "status", "in_progress");
+            begin("function_call", "fc_", fields);
             deltas("function_call_arguments", "arguments");
             return end("arguments", block.text(), "status", status);
         }
 
         Object message(String status) {
-            begin("message", "msg_", "role", "assistant", "content", List.of(), "status", "in_progress");
+            begin("message", "msg_", obj("role", "assistant", "content", List.of(), "status", "in_progress"));
             place.put("content_index", 0);
+            Function<String, Object> output =
+                    text -> obj("type", "output_text", "text", text, "annotations", List.of());
             Object part = block.kind() == Kind.REFUSAL
                     ? part("content_part", "refusal", "refusal", text -> obj("type", "refusal", "refusal", text))
-                    : part(
-                            "content_part",
-                            "output_text",
-                            "text",
-                            text -> obj("type", "output_text", "text", text, "annotations", List.of()));
+                    : part("content_part", "output_text", "text", output);
             return end("content", List.of(part), "status", status);
         }
 
         /** As at OpenAI, the first copy of the encrypted content is incomplete, and the other two differ. */
         Object reasoning(Signer signer) {
             String encrypted = signer.sign("reasoning");
-            begin("reasoning", "rs_", "summary", List.of(), "encrypted_content", encrypted.substring(0, 16));
+            begin("reasoning", "rs_", obj("summary", List.of(), "encrypted_content", encrypted.substring(0, 16)));
             place.put("summary_index", 0);
-            Object part = part(
-                    "reasoning_summary_part",
-                    "reasoning_summary_text",
-                    "text",
-                    text -> obj("type", "summary_text", "text", text));
+            Function<String, Object> summary = text -> obj("type", "summary_text", "text", text);
+            Object part = part("reasoning_summary_part", "reasoning_summary_text", "text", summary);
             end("summary", List.of(part), "encrypted_content", encrypted);
             item.put("encrypted_content", signer.sign("reasoning"));
             return item;
         }
 
-        private void begin(String type, String idPrefix, Object... fields) {
+        private void begin(String type, String idPrefix, Map<String, @Nullable Object> fields) {
             String id = idPrefix + Signer.nonce();
             place.put("item_id", id);
             item.putAll(obj("id", id, "type", type));
-            item.putAll(obj(fields));
+            item.putAll(fields);
             events.add(() -> event(events, "output_item.added", obj("output_index", index, "item", item)));
         }
 

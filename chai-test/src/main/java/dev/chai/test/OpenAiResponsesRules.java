@@ -1,6 +1,7 @@
 package dev.chai.test;
 
 import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 
 import java.util.List;
 import tools.jackson.databind.JsonNode;
@@ -23,22 +24,20 @@ final class OpenAiResponsesRules {
         prompt.model = string(body, "model");
         prompt.streamed = Json.isTrue(body.path("stream"));
         prompt.require(!body.hasNonNull("previous_response_id"), "FakeProvider stores no responses: send the history.");
-        prompt.require(
-                !body.hasNonNull("max_output_tokens")
-                        || body.path("max_output_tokens").asInt(0) >= 16,
-                "'max_output_tokens' must be at least 16.");
+        JsonNode limit = body.path("max_output_tokens");
+        prompt.require(!Json.isSet(limit) || limit.asInt(0) >= 16, "'max_output_tokens' must be at least 16.");
         new OpenAiOptions(body, prompt).checkResponses();
         for (int i = 0; i < body.path("tools").size(); i++) {
             JsonNode tool = body.path("tools").path(i);
             prompt.require(tool.has("type"), "Missing required parameter: a tool's 'type'.");
-            if (string(tool, "type").equals("function")) {
+            if (type(tool).equals("function")) {
                 OpenAi.function(tool, "tools[" + i + "]", prompt);
             }
         }
-        if (string(body.path("tool_choice"), "type").equals("function")) {
+        if (type(body.path("tool_choice")).equals("function")) {
             prompt.requireOffered(string(body.path("tool_choice"), "name"));
         }
-        if (string(body.at("/text/format"), "type").equals("json_schema")) {
+        if (type(body.at("/text/format")).equals("json_schema")) {
             OpenAi.outputFormat(body.at("/text/format"), prompt);
         }
         if (body.hasNonNull("instructions")) {
@@ -57,7 +56,7 @@ final class OpenAiResponsesRules {
 
     private void item(JsonNode item, JsonNode next) {
         prompt.require(!item.path("status").isNull(), "An input item's 'status' must not be null.");
-        String type = string(item, "type");
+        String type = type(item);
         switch (type) {
             case "", "message" -> message(item);
             case "reasoning" -> reasoning(item, next);
@@ -80,8 +79,7 @@ final class OpenAiResponsesRules {
                 ? List.of("output_text", "refusal")
                 : List.of("input_text", "input_image", "input_file");
         for (JsonNode part : content) {
-            prompt.require(
-                    types.contains(string(part, "type")), "Parts of a '" + role + "' message are " + types + ".");
+            prompt.require(types.contains(type(part)), "Parts of a '" + role + "' message are " + types + ".");
             prompt.require(!part.path("image_url").isObject(), "'image_url' must be a string.");
         }
         switch (role) {
@@ -106,8 +104,7 @@ final class OpenAiResponsesRules {
                 signer.signed(string(item, "encrypted_content"), "reasoning"),
                 "The encrypted content of a reasoning item could not be verified: it is missing, foreign or altered.");
         prompt.require(
-                !item.hasNonNull("id")
-                        || (next.hasNonNull("id") && !string(next, "type").equals("function_call_output")),
+                !item.hasNonNull("id") || (next.hasNonNull("id") && !type(next).equals("function_call_output")),
                 "Item '" + string(item, "id")
                         + "' of type 'reasoning' was provided without its required following item.");
     }

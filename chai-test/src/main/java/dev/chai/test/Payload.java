@@ -15,7 +15,7 @@ sealed interface Payload {
     @SuppressWarnings("ArrayRecordComponent") // Never compared, and never changed.
     record Raw(int status, String contentType, byte[] body) implements Payload {}
 
-    /** An error. The status is the usual one; a protocol that differs has its own. */
+    /** An error with its usual HTTP status, which a protocol may replace with its own. */
     record Failure(Cause cause, int status, String message, Duration retryAfter) implements Payload {
 
         Failure(Cause cause, int status, String message) {

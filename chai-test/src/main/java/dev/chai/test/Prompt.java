@@ -102,7 +102,7 @@ final class Prompt {
         latestResults++;
     }
 
-    /** Something other than a result comes next. */
+    /** Called when the next item of the history is not a tool result. */
     void endOfResults() {
         requireAnswered();
         latestResults = 0;

@@ -132,10 +132,9 @@ public final class ReceivedRequest {
                 .completeOnTimeout(false, Script.PATIENCE.toMillis(), TimeUnit.MILLISECONDS)
                 .join();
         if (!byClient) {
+            String open = "it is still open after " + Script.PATIENCE.toSeconds() + " s";
             throw new AssertionError("The client did not close the connection of " + this + ": "
-                    + (closedByClient.isDone()
-                            ? "FakeProvider closed it first"
-                            : "it is still open after " + Script.PATIENCE.toSeconds() + " s"));
+                    + (closedByClient.isDone() ? "FakeProvider closed it first" : open));
         }
     }
 

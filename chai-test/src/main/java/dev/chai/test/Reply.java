@@ -19,6 +19,7 @@ import java.util.List;
 import java.util.Locale;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Consumer;
+import java.util.stream.Stream;
 
 /**
  * What {@link FakeProvider} does with one request. A reply is immutable and belongs to no protocol: it is written in
@@ -253,15 +254,13 @@ public final class Reply {
     public String toString() {
         String fault = delivery.fault == Fault.NONE ? "" : " [" + words(delivery.fault) + "]";
         if (payload instanceof Answer answer) {
-            return answer.blocks().stream()
-                            .map(b -> words(b.kind()) + " " + b.name() + "(" + Script.brief(b.text()) + ")")
-                            .collect(joining(" and "))
-                    + fault;
+            Stream<String> blocks = answer.blocks().stream()
+                    .map(b -> words(b.kind()) + " " + b.name() + "(" + Script.brief(b.text()) + ")");
+            return blocks.collect(joining(" and ")) + fault;
+        } else if (payload instanceof Failure failure) {
+            return words(failure.cause()) + " " + failure.status() + fault;
         }
-        return (payload instanceof Failure failure
-                        ? words(failure.cause()) + " " + failure.status()
-                        : "raw " + ((Raw) payload).status())
-                + fault;
+        return "raw " + ((Raw) payload).status() + fault;
     }
 
     private static String words(Enum<?> constant) {

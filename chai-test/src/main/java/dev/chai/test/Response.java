@@ -90,9 +90,8 @@ final class Response {
 
     private void write(Failure failure) {
         boolean quotesKey = failure.cause() == Cause.BAD_KEY;
-        Protocol.ErrorBody error = protocol.error(
-                quotesKey ? new Failure(Cause.BAD_KEY, failure.status(), failure.message() + key()) : failure,
-                requestId);
+        Failure told = quotesKey ? new Failure(Cause.BAD_KEY, failure.status(), failure.message() + key()) : failure;
+        Protocol.ErrorBody error = protocol.error(told, requestId);
         json(error.status(), error.json());
         if (failure.cause() == Cause.RATE_LIMIT && protocol.hintsInHeaders()) {
             long millis = failure.retryAfter().toMillis();

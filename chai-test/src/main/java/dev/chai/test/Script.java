@@ -153,10 +153,8 @@ final class Script {
             lines.add("... and " + (replies.size() - MAX_LISTED) + " more left over");
         }
         if (!lines.isEmpty()) {
-            throw new AssertionError(
-                    "FakeProvider's script did not run as written (requests received: " + requestCount + "):"
-                            + bullets(lines),
-                    responderFailure);
+            String heading = "FakeProvider's script did not run as written (requests received: " + requestCount + "):";
+            throw new AssertionError(heading + bullets(lines), responderFailure);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.chai.test;
 
+import static dev.chai.test.Json.type;
+
 import java.util.List;
 import tools.jackson.databind.JsonNode;
 
@@ -9,7 +11,7 @@ final class StrictSchema {
     private StrictSchema() {}
 
     static void check(JsonNode schema, boolean allRequired, Prompt prompt) {
-        if (schema.has("properties") || Json.string(schema, "type").equals("object")) {
+        if (schema.has("properties") || type(schema).equals("object")) {
             JsonNode additional = schema.path("additionalProperties");
             prompt.require(
                     additional.isBoolean() && !additional.booleanValue(),

@@ -1,7 +1,9 @@
 package dev.chai.test;
 
 import static dev.chai.test.Json.string;
+import static dev.chai.test.Json.type;
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
 
 import java.util.List;
 import java.util.Map;
@@ -71,7 +73,7 @@ final class ThinkingBinding {
 
     /** The same text whatever the order of keys, the cache marks, and whether text is a string or a block. */
     private static String canonical(JsonNode block) {
-        if (block.isString() || string(block, "type").equals("text")) {
+        if (block.isString() || type(block).equals("text")) {
             return Json.write(block.isString() ? block : block.path("text"));
         }
         Map<String, String> fields = new TreeMap<>();
@@ -83,9 +85,7 @@ final class ThinkingBinding {
 
     private static String content(JsonNode content) {
         return content.isArray()
-                ? String.join(
-                        ",",
-                        content.valueStream().map(ThinkingBinding::canonical).toList())
+                ? content.valueStream().map(ThinkingBinding::canonical).collect(joining(","))
                 : canonical(content);
     }
 }

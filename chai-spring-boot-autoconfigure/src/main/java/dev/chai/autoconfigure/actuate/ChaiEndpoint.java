@@ -55,16 +55,14 @@ public final class ChaiEndpoint {
         } catch (IllegalArgumentException e) {
             throw new InvalidEndpointRequestException(e.toString(), String.valueOf(e.getMessage()), e);
         }
+        var agents = components.agents().stream().map(ChaiEndpoint::describe);
+        var providers = components.providers().stream().map(ChaiEndpoint::describe);
         return body(object(
-                "agents",
-                        components.agents().stream().map(ChaiEndpoint::describe).toList(),
+                "agents", agents.toList(),
                 "runs", traces.list(query).stream().map(RunSummary::toMap).toList(),
                 "toolExecutor", components.tools().stats(),
                 "abandonedTools", abandoned(null),
-                "providers",
-                        components.providers().stream()
-                                .map(ChaiEndpoint::describe)
-                                .toList()));
+                "providers", providers.toList()));
     }
 
     /** One run with its entries, or null if it is not kept. */

@@ -60,8 +60,7 @@ public final class ChaiViewerEndpoint {
     }
 
     private static String hash(String source) throws NoSuchAlgorithmException {
-        return "sha256-"
-                + Base64.getEncoder()
-                        .encodeToString(MessageDigest.getInstance("SHA-256").digest(source.getBytes(UTF_8)));
+        byte[] digest = MessageDigest.getInstance("SHA-256").digest(source.getBytes(UTF_8));
+        return "sha256-" + Base64.getEncoder().encodeToString(digest);
     }
 }

@@ -22,6 +22,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.beans.factory.BeanFactory;
 import org.springframework.util.ReflectionUtils;
@@ -116,18 +117,14 @@ public final class MethodTool implements ResultJson.TypedTool {
             contextIndexes.add(index);
             return null;
         }
-        String name = declaration
-                .find(ChaiParam.class)
-                .map(ChaiParam::name)
+        Stream<String> annotated = Stream.concat(
+                declaration.find(ChaiParam.class).map(ChaiParam::name).stream(),
+                declaration.find(JsonProperty.class).map(JsonProperty::value).stream());
+        Stream<String> compiled =
+                places.stream().filter(Parameter::isNamePresent).map(Parameter::getName);
+        String name = Stream.concat(annotated, compiled)
                 .filter(given -> !given.isEmpty())
-                .or(() -> declaration
-                        .find(JsonProperty.class)
-                        .map(JsonProperty::value)
-                        .filter(given -> !given.isEmpty()))
-                .or(() -> places.stream()
-                        .filter(Parameter::isNamePresent)
-                        .map(Parameter::getName)
-                        .findFirst())
+                .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException("its parameter names were not compiled in. Compile with"
                         + " -parameters (Kotlin: -java-parameters), or give each one a @ChaiParam(name = ...)."));
         if (declaration.hasForJackson("JsonDeserialize") || declaration.hasForJackson("JsonFormat")) {
@@ -137,11 +134,8 @@ public final class MethodTool implements ResultJson.TypedTool {
         if (shape.fields.put(name, shapes.field(name, type, declaration, true)) != null) {
             throw new IllegalArgumentException("two parameters are named \"" + name + "\". Rename one.");
         }
-        arguments.add(new Argument(
-                index,
-                name,
-                declared.binder().readerFor(type),
-                (type.hasRawClass(boolean.class) && !declaration.hasDefault()) ? false : null));
+        Boolean absent = (type.hasRawClass(boolean.class) && !declaration.hasDefault()) ? false : null;
+        arguments.add(new Argument(index, name, declared.binder().readerFor(type), absent));
         return name;
     }
 

@@ -22,6 +22,7 @@ import java.util.Set;
 import java.util.concurrent.CompletionStage;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import org.springframework.aop.SpringProxy;
 import org.springframework.aop.support.AopUtils;
 import org.springframework.core.MethodIntrospector;
@@ -29,6 +30,7 @@ import org.springframework.core.annotation.AnnotatedElementUtils;
 import org.springframework.core.annotation.AnnotationUtils;
 import org.springframework.format.annotation.DurationFormat;
 import org.springframework.format.datetime.standard.DurationFormatterUtils;
+import org.springframework.util.Assert;
 import org.springframework.util.ClassUtils;
 import org.springframework.util.ReflectionUtils;
 import reactor.core.publisher.Mono;
@@ -88,20 +90,18 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
     }
 
     ToolPolicy policy() {
-        Duration timeout;
+        Integer maxConcurrency = annotation.maxConcurrency() == 0 ? null : annotation.maxConcurrency();
+        return new ToolPolicy(
+                timeout(annotation.timeout()), annotation.idempotent(), annotation.requiresApproval(), maxConcurrency);
+    }
+
+    private static @Nullable Duration timeout(String text) {
         try {
-            timeout = annotation.timeout().isEmpty()
-                    ? null
-                    : DurationFormatterUtils.detectAndParse(annotation.timeout(), DurationFormat.Unit.MILLIS);
+            return text.isEmpty() ? null : DurationFormatterUtils.detectAndParse(text, DurationFormat.Unit.MILLIS);
         } catch (IllegalArgumentException e) {
             throw new IllegalArgumentException(
-                    "timeout \"" + annotation.timeout() + "\" is not a duration. Write it as 2s, PT2S or 2000.", e);
+                    "timeout \"" + text + "\" is not a duration. Write it as 2s, PT2S or 2000.", e);
         }
-        return new ToolPolicy(
-                timeout,
-                annotation.idempotent(),
-                annotation.requiresApproval(),
-                annotation.maxConcurrency() == 0 ? null : annotation.maxConcurrency());
     }
 
     /** The method, then each one that it overrides. */
@@ -126,17 +126,13 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
     }
 
     void checkSignature() {
-        if (Modifier.isPrivate(method.getModifiers())) {
-            throw new IllegalArgumentException("it is private, so no proxy can apply to it. Remove \"private\".");
-        }
-        if (Modifier.isStatic(method.getModifiers())) {
-            throw new IllegalArgumentException("it is static, so no proxy can apply to it. Remove \"static\".");
-        }
-        if (Arrays.stream(method.getParameterTypes())
-                .anyMatch(type -> type.getName().equals("kotlin.coroutines.Continuation"))) {
-            throw new IllegalArgumentException(
-                    "it is a suspend function. Remove \"suspend\" and return mono { ... } instead.");
-        }
+        int modifiers = method.getModifiers();
+        Assert.isTrue(
+                !Modifier.isPrivate(modifiers), "it is private, so no proxy can apply to it. Remove \"private\".");
+        Assert.isTrue(!Modifier.isStatic(modifiers), "it is static, so no proxy can apply to it. Remove \"static\".");
+        boolean suspends = Arrays.stream(method.getParameterTypes())
+                .anyMatch(type -> type.getName().equals("kotlin.coroutines.Continuation"));
+        Assert.isTrue(!suspends, "it is a suspend function. Remove \"suspend\" and return mono { ... } instead.");
         String complaint = UnwritableResults.asSource(resultType().getRawClass());
         if (complaint != null) {
             throw new IllegalArgumentException(complaint);
@@ -166,17 +162,13 @@ record ToolMethod(Class<?> owner, Method method, ChaiTool annotation) {
     Method invocable(Class<?> instanceType) {
         if (SpringProxy.class.isAssignableFrom(instanceType) && !Proxy.isProxyClass(instanceType)) {
             int modifiers = method.getModifiers();
-            if (Modifier.isFinal(modifiers)) {
-                throw new IllegalArgumentException(
-                        "it is final, so it would run on the bean's empty proxy. Remove \"final\" (in Kotlin, add \"open\").");
-            }
-            Class<?> declaring = method.getDeclaringClass();
-            if (!Modifier.isPublic(modifiers)
-                    && !Modifier.isProtected(modifiers)
-                    && !declaring.getPackage().equals(instanceType.getPackage())) {
-                throw new IllegalArgumentException(
-                        "it is package-private, and the bean's proxy is in another package or class loader. Make it public.");
-            }
+            Assert.isTrue(
+                    !Modifier.isFinal(modifiers),
+                    "it is final, so it would run on the bean's empty proxy. Remove \"final\" (in Kotlin, add \"open\").");
+            boolean samePackage = method.getDeclaringClass().getPackage().equals(instanceType.getPackage());
+            Assert.isTrue(
+                    Modifier.isPublic(modifiers) || Modifier.isProtected(modifiers) || samePackage,
+                    "it is package-private, and the bean's proxy is in another package or class loader. Make it public.");
         }
         Method invocable = declarations().stream()
                 .filter(declared -> declared.getDeclaringClass().isAssignableFrom(instanceType))

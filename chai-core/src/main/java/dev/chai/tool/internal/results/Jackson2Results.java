@@ -23,10 +23,8 @@ final class Jackson2Results extends ValueSerializerModifier {
     @Override
     public ValueSerializer<?> modifySerializer(
             SerializationConfig config, BeanDescription.Supplier bean, ValueSerializer<?> serializer) {
-        if (Jackson2.isNode(bean.getBeanClass())) {
-            return isChosen(serializer) ? serializer : new Tree();
-        }
-        return checked(config, bean, serializer);
+        boolean tree = Jackson2.isNode(bean.getBeanClass()) && !isChosen(serializer);
+        return tree ? new Tree() : checked(config, bean, serializer);
     }
 
     @Override

@@ -28,9 +28,7 @@ import tools.jackson.databind.ser.ValueSerializerModifier;
 import tools.jackson.databind.ser.bean.BeanSerializerBase;
 import tools.jackson.databind.ser.std.ToEmptyObjectSerializer;
 
-/**
- * Writes tool results as the application's mapper would, and refuses a result that would lose data or a mask.
- */
+/** Writes tool results as the application's mapper would, and refuses a result that would lose data or a mask. */
 public final class ResultJson {
 
     /** A tool that declares the type of its result. */

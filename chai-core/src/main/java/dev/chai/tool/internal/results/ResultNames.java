@@ -4,11 +4,12 @@ import com.fasterxml.jackson.annotation.JsonProperty;
 import dev.chai.tool.ChaiParam;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Objects;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import tools.jackson.databind.BeanDescription;
 import tools.jackson.databind.PropertyName;
 import tools.jackson.databind.SerializationConfig;
-import tools.jackson.databind.introspect.AnnotatedMember;
 import tools.jackson.databind.introspect.BeanPropertyDefinition;
 import tools.jackson.databind.ser.BeanPropertyWriter;
 import tools.jackson.databind.ser.ValueSerializerModifier;
@@ -52,13 +53,10 @@ final class ResultNames extends ValueSerializerModifier {
 
     /** Whether the name is in the class's own code, where {@link ChaiParam} overrides it for arguments too. */
     private static boolean isNamedInClass(BeanPropertyDefinition definition) {
-        return declares(definition.getField(), definition.getName())
-                || declares(definition.getGetter(), definition.getName());
-    }
-
-    private static boolean declares(@Nullable AnnotatedMember member, String name) {
-        JsonProperty own = member == null ? null : member.getAnnotated().getAnnotation(JsonProperty.class);
-        return own != null && own.value().equals(name);
+        return Stream.of(definition.getField(), definition.getGetter())
+                .filter(Objects::nonNull)
+                .map(member -> member.getAnnotated().getAnnotation(JsonProperty.class))
+                .anyMatch(own -> own != null && own.value().equals(definition.getName()));
     }
 
     /** Writes the new name but reports the old one, by which the application's filters pick what to mask. */

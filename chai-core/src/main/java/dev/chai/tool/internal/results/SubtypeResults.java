@@ -111,8 +111,7 @@ final class SubtypeResults extends ValueSerializerModifier {
         @Override
         protected @Nullable Object value(Object bean, JsonGenerator json, SerializationContext context) {
             // This property is the first, so the object already has a property only if Jackson has named the type, or
-            // if the
-            // value is unwrapped into another.
+            // if the value is unwrapped into another.
             if (json.streamWriteContext().hasCurrentName()) {
                 return null;
             }

@@ -16,7 +16,8 @@ public final class ToolResults {
 
     private ToolResults() {}
 
-    /** The text for the model: a string as it is, and any other value as JSON.
+    /**
+     * The text for the model: a string as it is, and any other value as JSON.
      *
      * @param reserve reserves room for more text in the run's memory, and returns whether there was room
      * @throws ToolException if the text would take more than {@code maxBytes} of UTF-8, or there is no room for it

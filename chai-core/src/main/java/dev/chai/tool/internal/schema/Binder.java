@@ -62,10 +62,9 @@ public final class Binder {
             while (cause != null && !(cause instanceof ToolException)) {
                 cause = cause.getCause();
             }
+            String problem = cause == null ? "not an accepted value, see its description" : cause.getMessage();
             Problems problems = new Problems();
-            problems.add(
-                    steps,
-                    cause == null ? "not an accepted value, see its description" : String.valueOf(cause.getMessage()));
+            problems.add(steps, String.valueOf(problem));
             throw problems.exception(e);
         }
     }

@@ -49,9 +49,8 @@ final class ClassLoaderLocal<V> extends ClassValue<V> {
             Object owner = variable.getGenericDeclaration();
             return youngest(found, owner instanceof Member member ? member.getDeclaringClass() : (Class<?>) owner);
         } else if (type instanceof JavaType resolved) {
-            return youngestOfAll(
-                    youngest(found, resolved.getRawClass()),
-                    resolved.getBindings().getTypeParameters().toArray(Type[]::new));
+            Type[] arguments = resolved.getBindings().getTypeParameters().toArray(Type[]::new);
+            return youngestOfAll(youngest(found, resolved.getRawClass()), arguments);
         }
         return found;
     }

@@ -1,5 +1,7 @@
 package dev.chai.tool.internal.schema;
 
+import static dev.chai.tool.internal.schema.ShapeResolver.unbindable;
+
 import com.fasterxml.jackson.annotation.JsonClassDescription;
 import com.fasterxml.jackson.annotation.JsonTypeInfo;
 import dev.chai.tool.internal.schema.Shape.ObjectOf;
@@ -20,6 +22,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 import org.springframework.util.ReflectionUtils;
 import tools.jackson.databind.BeanDescription;
+import tools.jackson.databind.DeserializationConfig;
 import tools.jackson.databind.DeserializationContext;
 import tools.jackson.databind.JavaType;
 import tools.jackson.databind.JsonNode;
@@ -48,17 +51,19 @@ final class ClassShapeResolver {
 
     private final ShapeResolver shapes;
     private final DeserializationContext jackson;
+    private final DeserializationConfig config;
     private final Map<JavaType, ObjectOf> objects = new HashMap<>();
     final Map<Class<?>, List<Property>> properties = new HashMap<>();
 
     ClassShapeResolver(ShapeResolver shapes, DeserializationContext jackson) {
         this.shapes = shapes;
         this.jackson = jackson;
+        this.config = jackson.getConfig();
     }
 
     Shape of(JavaType type) {
         if (type.getRawClass().getName().startsWith("java.")) {
-            throw ShapeResolver.unbindable(type, "it is not data that a model can write");
+            throw unbindable(type, "it is not data that a model can write");
         }
         TypeDeserializer annotated = jackson.findTypeDeserializer(type);
         TypeDeserializer subtypes = annotated != null ? annotated : SealedTypes.subtypes(jackson, type);
@@ -67,18 +72,15 @@ final class ClassShapeResolver {
 
     /** @param implied whether the type is merely sealed, with no {@code @JsonTypeInfo} */
     private Shape oneOf(JavaType type, TypeDeserializer subtypes, boolean implied) {
-        if (!List.of(JsonTypeInfo.Id.NAME, JsonTypeInfo.Id.SIMPLE_NAME)
-                        .contains(subtypes.getTypeIdResolver().getMechanism())
-                || !List.of(JsonTypeInfo.As.PROPERTY, JsonTypeInfo.As.EXISTING_PROPERTY)
-                        .contains(subtypes.getTypeInclusion())) {
-            throw ShapeResolver.unbindable(type, "subtypes need @JsonTypeInfo(use = NAME) with the name in a property");
+        JsonTypeInfo.Id mechanism = subtypes.getTypeIdResolver().getMechanism();
+        JsonTypeInfo.As inclusion = subtypes.getTypeInclusion();
+        if ((mechanism != JsonTypeInfo.Id.NAME && mechanism != JsonTypeInfo.Id.SIMPLE_NAME)
+                || (inclusion != JsonTypeInfo.As.PROPERTY && inclusion != JsonTypeInfo.As.EXISTING_PROPERTY)) {
+            throw unbindable(type, "subtypes need @JsonTypeInfo(use = NAME) with the name in a property");
         }
         Map<JsonNode, ObjectOf> options = new LinkedHashMap<>();
-        for (NamedType named : jackson.getConfig()
-                .getSubtypeResolver()
-                .collectAndResolveSubtypesByClass(
-                        jackson.getConfig(),
-                        jackson.introspectBeanDescription(type).getClassInfo())) {
+        var classInfo = jackson.introspectBeanDescription(type).getClassInfo();
+        for (NamedType named : config.getSubtypeResolver().collectAndResolveSubtypesByClass(config, classInfo)) {
             Class<?> raw = named.getType();
             if (!type.isTypeOrSuperTypeOf(raw)) {
                 continue;
@@ -87,20 +89,18 @@ final class ClassShapeResolver {
             JavaType key =
                     implied ? jackson.getTypeFactory().constructParametricType(Case.class, type, subtype) : subtype;
             if (subtype.isConcrete() && !subtype.isEnumType() && concrete(subtype, key) instanceof ObjectOf option) {
-                JsonNode id = StringNode.valueOf(named.hasName() ? named.getName() : defaultId(raw, subtypes));
+                JsonNode id = StringNode.valueOf(named.hasName() ? named.getName() : defaultId(raw, mechanism));
                 option.putFirst(
                         subtypes.getPropertyName(), new Shape.Field(new Shape.EnumOf(List.of(id)), true, false));
                 if (options.put(id, option) != null && implied) {
-                    throw ShapeResolver.unbindable(
-                            type, "two subtypes are named " + id + ", so one needs a @JsonTypeName");
+                    throw unbindable(type, "two subtypes are named " + id + ", so one needs a @JsonTypeName");
                 }
             } else if (subtype.isEnumType() || (implied && (subtype.isConcrete() || !raw.isSealed()))) {
-                throw ShapeResolver.unbindable(
-                        type, "its subtype " + raw.getName() + " is no record or class with fields");
+                throw unbindable(type, "its subtype " + raw.getName() + " is no record or class with fields");
             }
         }
         if (options.isEmpty()) {
-            throw ShapeResolver.unbindable(type, "it has no @JsonSubTypes");
+            throw unbindable(type, "it has no @JsonSubTypes");
         }
         return options.size() == 1
                 ? options.values().iterator().next()
@@ -120,16 +120,15 @@ final class ClassShapeResolver {
             if (annotation != null && ShapeResolver.custom(annotation)) {
                 return new Shape.Any();
             }
-            throw ShapeResolver.unbindable(
-                    type, "it is abstract, and neither is sealed nor has @JsonTypeInfo with @JsonSubTypes");
+            throw unbindable(type, "it is abstract, and neither is sealed nor has @JsonTypeInfo with @JsonSubTypes");
         }
         ValueInstantiator creator = bean.getValueInstantiator();
         // If the type has a builder, the value class is the builder.
         shapes.refuseJackson2(jackson.constructType(creator.getValueClass()));
         if (creator.canCreateUsingDelegate()) {
-            return shapes.of(creator.getDelegateType(jackson.getConfig()), Declaration.NONE);
+            return shapes.of(creator.getDelegateType(config), Declaration.NONE);
         } else if (creator.canCreateUsingArrayDelegate()) {
-            return shapes.of(creator.getArrayDelegateType(jackson.getConfig()), Declaration.NONE);
+            return shapes.of(creator.getArrayDelegateType(config), Declaration.NONE);
         } else if (creator.canCreateFromObjectWith()
                 || (creator.canCreateUsingDefault() && description.findJsonValueAccessor() == null)) {
             return object(type, key, bean, description);
@@ -142,8 +141,7 @@ final class ClassShapeResolver {
         } else if (creator.canCreateFromLong() || creator.canCreateFromInt()) {
             single = creator.canCreateFromLong() ? Long.class : Integer.class;
         } else {
-            throw ShapeResolver.unbindable(
-                    type, "it has no constructor that Jackson can call (a nested class must be static)");
+            throw unbindable(type, "it has no constructor that Jackson can call (a nested class must be static)");
         }
         return Objects.requireNonNull(Scalar.of(single));
     }
@@ -160,27 +158,23 @@ final class ClassShapeResolver {
         Map<Field, String> built = new HashMap<>();
         bean.properties().forEachRemaining(property -> {
             if (!property.isIgnorable() && !property.isInjectionOnly()) {
-                Declaration declaration = declaration(type, property.getMember(), definitions.get(property.getName()));
+                String name = property.getName();
+                Declaration declaration = declaration(type, property.getMember(), definitions.get(name));
                 Field target = LombokBuilders.target(property.getMember().getMember());
-                if (target != null && !definitions.containsKey(property.getName())) {
-                    built.put(target, property.getName());
+                if (target != null && !definitions.containsKey(name)) {
+                    built.put(target, name);
                 }
                 object.fields.put(
-                        property.getName(),
-                        shapes.field(
-                                property.getName(),
-                                property.getType(),
-                                declaration,
-                                property instanceof CreatorProperty));
+                        name, shapes.field(name, property.getType(), declaration, property instanceof CreatorProperty));
             }
         });
         object.fields.keySet().removeAll(ignored(description));
         List<Property> readable = new ArrayList<>();
         definitions.forEach((name, definition) -> {
-            NameTransformer unwrapped = definition.getPrimaryMember() == null
+            AnnotatedMember primary = definition.getPrimaryMember();
+            NameTransformer unwrapped = primary == null
                     ? null
-                    : jackson.getAnnotationIntrospector()
-                            .findUnwrappingNameTransformer(jackson.getConfig(), definition.getPrimaryMember());
+                    : jackson.getAnnotationIntrospector().findUnwrappingNameTransformer(config, primary);
             if (unwrapped != null
                     && concrete(definition.getPrimaryType(), definition.getPrimaryType()) instanceof ObjectOf inner) {
                 object.fields.remove(name);
@@ -204,7 +198,7 @@ final class ClassShapeResolver {
         if (object.fields.isEmpty()
                 && object.others == null
                 && description.getClassInfo().getFieldCount() > 0) {
-            throw ShapeResolver.unbindable(type, "Jackson can set none of its fields");
+            throw unbindable(type, "Jackson can set none of its fields");
         }
         properties.put(type.getRawClass(), readable);
         return object;
@@ -213,7 +207,7 @@ final class ClassShapeResolver {
     private Set<String> ignored(BeanDescription description) {
         Set<String> names = new HashSet<>(description.getIgnoredPropertyNames());
         names.addAll(jackson.getAnnotationIntrospector()
-                .findPropertyIgnoralByName(jackson.getConfig(), description.getClassInfo())
+                .findPropertyIgnoralByName(config, description.getClassInfo())
                 .findIgnoredForDeserialization());
         return names;
     }
@@ -228,17 +222,15 @@ final class ClassShapeResolver {
             Stream.ofNullable(LombokBuilders.target(setter)).forEach(places::add);
         }
         if (definition != null) {
-            Stream.of(
-                            ReflectionUtils.findField(owner.getRawClass(), definition.getInternalName()),
-                            definition.hasGetter() ? definition.getGetter().getAnnotated() : null)
-                    .filter(Objects::nonNull)
+            Stream.ofNullable(ReflectionUtils.findField(owner.getRawClass(), definition.getInternalName()))
                     .forEach(places::add);
+            Stream.ofNullable(definition.getGetter()).forEach(getter -> places.add(getter.getAnnotated()));
         }
         return new Declaration(places);
     }
 
-    private static String defaultId(Class<?> type, TypeDeserializer subtypes) {
-        return subtypes.getTypeIdResolver().getMechanism() == JsonTypeInfo.Id.SIMPLE_NAME
+    private static String defaultId(Class<?> type, JsonTypeInfo.Id mechanism) {
+        return mechanism == JsonTypeInfo.Id.SIMPLE_NAME
                 ? type.getSimpleName()
                 : type.getName().substring(type.getName().lastIndexOf('.') + 1);
     }

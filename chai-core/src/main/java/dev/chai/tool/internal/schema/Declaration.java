@@ -69,12 +69,11 @@ public record Declaration(List<? extends AnnotatedElement> places) {
 
     /** Whether the declaration lets the model leave the value out. */
     boolean optional() {
-        return hasDefault()
-                || annotations()
-                        .anyMatch(
-                                found -> found.annotationType().getSimpleName().equals("Nullable")
-                                        || (found instanceof ChaiParam param && !param.required()))
-                || places.stream().anyMatch(Declaration::nullableInKotlin);
+        boolean marked = annotations()
+                .anyMatch(found -> found instanceof ChaiParam param
+                        ? !param.required()
+                        : found.annotationType().getSimpleName().equals("Nullable"));
+        return hasDefault() || marked || places.stream().anyMatch(Declaration::nullableInKotlin);
     }
 
     /** Whether Kotlin supplies a value that is left out. */
@@ -99,8 +98,7 @@ public record Declaration(List<? extends AnnotatedElement> places) {
     private static AnnotatedElement typeOf(AnnotatedElement place) {
         if (place instanceof Parameter parameter) {
             return parameter.getAnnotatedType();
-        }
-        if (place instanceof Method method) {
+        } else if (place instanceof Method method) {
             return method.getAnnotatedReturnType();
         }
         return place instanceof Field field ? field.getAnnotatedType() : place;

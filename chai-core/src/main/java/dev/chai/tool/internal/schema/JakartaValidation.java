@@ -55,11 +55,10 @@ record JakartaValidation(
             List<@Nullable String> names,
             @Nullable Method method,
             @Nullable BeanFactory beans) {
-        ValidatorFactory factory = Optional.ofNullable(beans)
-                .map(application ->
-                        application.getBeanProvider(ValidatorFactory.class).getIfUnique())
-                .or(() -> DEFAULT_FACTORY.of(root))
-                .orElse(null);
+        ValidatorFactory own = beans == null
+                ? null
+                : beans.getBeanProvider(ValidatorFactory.class).getIfUnique();
+        ValidatorFactory factory = own != null ? own : DEFAULT_FACTORY.of(root).orElse(null);
         if (factory == null) {
             return NONE;
         }

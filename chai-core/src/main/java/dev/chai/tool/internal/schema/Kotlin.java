@@ -69,8 +69,7 @@ public final class Kotlin {
                             .anyMatch(KParameter::isOptional);
         }
 
-        @Nullable
-        public Object call(Object bean, @Nullable Object[] values) throws InvocationTargetException {
+        public @Nullable Object call(Object bean, @Nullable Object[] values) throws InvocationTargetException {
             Map<KParameter, @Nullable Object> arguments = new HashMap<>();
             for (KParameter parameter : function.getParameters()) {
                 Object value = parameter.getIndex() == 0 ? bean : values[parameter.getIndex() - 1];

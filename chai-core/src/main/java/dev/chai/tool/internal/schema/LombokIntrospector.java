@@ -43,10 +43,7 @@ final class LombokIntrospector extends JacksonAnnotationIntrospector {
             return super.findPOJOBuilder(config, type);
         }
         Class<?> jacksonized = Jackson2.builder(type);
-        if (jacksonized != null) {
-            return jacksonized;
-        }
-        return needsBuilder(type) ? LombokBuilders.of(type.getRawType()) : null;
+        return jacksonized == null && needsBuilder(type) ? LombokBuilders.of(type.getRawType()) : jacksonized;
     }
 
     @Override

@@ -27,7 +27,8 @@ final class Problems {
 
     /** Records that {@code actual} is not what was expected, and returns it. */
     JsonNode expected(String expected, JsonNode actual) {
-        add("expected " + expected + ", but got " + (actual.isContainer() ? kind(actual) : clip(actual.toString())));
+        String got = actual.isArray() ? "an array" : actual.isObject() ? "an object" : clip(actual.toString());
+        add("expected " + expected + ", but got " + got);
         return actual;
     }
 
@@ -44,10 +45,8 @@ final class Problems {
         StringBuilder text = new StringBuilder();
         for (List<?> part : List.of(path, steps)) {
             for (Object step : part) {
-                text.append(
-                        step instanceof Integer
-                                ? "[" + step + "]"
-                                : (text.isEmpty() ? "" : ".") + clip(step.toString()));
+                String dot = text.isEmpty() ? "" : ".";
+                text.append(step instanceof Integer ? "[" + step + "]" : dot + clip(step.toString()));
             }
         }
         listed.add(text.isEmpty() ? problem : text + ": " + problem);
@@ -60,13 +59,8 @@ final class Problems {
     }
 
     ToolException exception(@Nullable Throwable cause) {
-        return new ToolException(
-                "Invalid input. " + String.join("; ", listed) + (unlisted == 0 ? "" : "; and " + unlisted + " more"),
-                cause);
-    }
-
-    private static String kind(JsonNode container) {
-        return container.isArray() ? "an array" : "an object";
+        String more = unlisted == 0 ? "" : "; and " + unlisted + " more";
+        return new ToolException("Invalid input. " + String.join("; ", listed) + more, cause);
     }
 
     private static String clip(String text) {

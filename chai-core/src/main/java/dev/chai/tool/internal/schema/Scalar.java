@@ -67,28 +67,15 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
         add(integer(Integer.MIN_VALUE, Integer.MAX_VALUE), Integer.class, OptionalInt.class);
         add(integer(Long.MIN_VALUE, Long.MAX_VALUE), Long.class, OptionalLong.class);
         add(integer(Year.MIN_VALUE, Year.MAX_VALUE), Year.class);
-        add(
-                new Scalar(
-                        Json.schema("integer"),
-                        "an integer",
-                        value -> isNumber(value)
-                                ? BigIntegerNode.valueOf(value.decimalValue().toBigIntegerExact())
-                                : null),
-                BigInteger.class);
+        add(new Scalar(Json.schema("integer"), "an integer", Scalar::bigInteger), BigInteger.class);
         add(number("a number in the range of a 32-bit float", n -> holds(n.floatValue(), n)), Float.class);
-        add(
-                number("a number in the range of a 64-bit float", n -> holds(n.doubleValue(), n)),
-                Double.class,
-                OptionalDouble.class);
-        add(
-                matching(
-                        Json.schema("string")
-                                .put("minLength", 1)
-                                .put("maxLength", 1)
-                                .put("description", "one character"),
-                        "one character",
-                        value -> value.isString() && value.stringValue().length() == 1),
-                Character.class);
+        Scalar float64 = number("a number in the range of a 64-bit float", n -> holds(n.doubleValue(), n));
+        add(float64, Double.class, OptionalDouble.class);
+        ObjectNode character = Json.schema("string").put("minLength", 1).put("maxLength", 1);
+        character.put("description", "one character");
+        Predicate<JsonNode> isCharacter =
+                value -> value.isString() && value.stringValue().length() == 1;
+        add(matching(character, "one character", isCharacter), Character.class);
         add(pattern("a UUID", "\\p{XDigit}{8}(-\\p{XDigit}{4}){3}-\\p{XDigit}{12}", "format", "uuid"), UUID.class);
         add(text("date", "a date such as 2030-12-31", LocalDate::parse), LocalDate.class);
         String moment = "a date and time with an offset, such as 2030-12-31T18:30:00Z";
@@ -119,10 +106,8 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
     /** A string that the regular expression matches, and that one schema keyword describes. */
     static Scalar pattern(String expected, String regex, String keyword, String keywordValue) {
         Predicate<String> matches = Pattern.compile(regex).asMatchPredicate();
-        return matching(
-                Json.schema("string").put(keyword, keywordValue),
-                expected,
-                value -> value.isString() && matches.test(value.stringValue()));
+        ObjectNode schema = Json.schema("string").put(keyword, keywordValue);
+        return matching(schema, expected, value -> value.isString() && matches.test(value.stringValue()));
     }
 
     /** A value that Jackson parses by the pattern of a {@code @JsonFormat}. */
@@ -199,6 +184,10 @@ record Scalar(ObjectNode keywords, String expected, Function<JsonNode, @Nullable
             long exact = value.decimalValue().longValueExact();
             return exact < min || exact > max ? null : LongNode.valueOf(exact);
         });
+    }
+
+    private static @Nullable JsonNode bigInteger(JsonNode value) {
+        return isNumber(value) ? BigIntegerNode.valueOf(value.decimalValue().toBigIntegerExact()) : null;
     }
 
     private static boolean isNumber(JsonNode value) {

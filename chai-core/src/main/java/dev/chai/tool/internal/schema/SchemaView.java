@@ -54,11 +54,8 @@ record SchemaView(JsonNode keywords, JsonNode document) {
     /** An {@code allOf} of one is how some generators put a description beside a reference. */
     private static JsonNode union(JsonNode place) {
         JsonNode union = place.has("anyOf") ? place.path("anyOf") : place.path("oneOf");
-        return union.isMissingNode()
-                        && !place.has("properties")
-                        && place.path("allOf").size() == 1
-                ? place.path("allOf")
-                : union;
+        JsonNode all = place.path("allOf");
+        return union.isMissingNode() && !place.has("properties") && all.size() == 1 ? all : union;
     }
 
     /** Whether the value has the right type, and is one of the constants if it must be. Its contents are ignored. */
@@ -121,10 +118,8 @@ record SchemaView(JsonNode keywords, JsonNode document) {
 
     SchemaView field(String name) {
         JsonNode declared = keywords.path("properties").path(name);
-        return at(
-                declared.isMissingNode() && !keywords.has("patternProperties")
-                        ? keywords.path("additionalProperties")
-                        : declared);
+        boolean additional = declared.isMissingNode() && !keywords.has("patternProperties");
+        return at(additional ? keywords.path("additionalProperties") : declared);
     }
 
     boolean isOptional(String field) {

@@ -77,10 +77,9 @@ public final class SealedTypes extends ValueDeserializerModifier {
 
     private static void addNames(Class<?> type, Set<String> names) {
         ReflectionUtils.doWithFields(type, field -> addNames(field.getName(), field, names));
-        ReflectionUtils.doWithMethods(
-                type,
-                method -> addNames(
-                        StringUtils.uncapitalize(method.getName().replaceFirst("^[gs]et", "")), method, names));
+        ReflectionUtils.doWithMethods(type, method -> {
+            addNames(StringUtils.uncapitalize(method.getName().replaceFirst("^[gs]et", "")), method, names);
+        });
         for (Class<?> subtype : type.isSealed() ? type.getPermittedSubclasses() : new Class<?>[0]) {
             addNames(subtype, names);
         }
@@ -111,9 +110,8 @@ public final class SealedTypes extends ValueDeserializerModifier {
 
         @Override
         protected TypeResolverBuilder<?> _findTypeResolver(MapperConfig<?> config, Annotated place, JavaType type) {
-            JsonTypeInfo.Value implied = JsonTypeInfo.Value.from(
-                            ImpliedTypeInfo.class.getAnnotation(JsonTypeInfo.class))
-                    .withPropertyName(discriminator(type.getRawClass()));
+            JsonTypeInfo annotation = ImpliedTypeInfo.class.getAnnotation(JsonTypeInfo.class);
+            var implied = JsonTypeInfo.Value.from(annotation).withPropertyName(discriminator(type.getRawClass()));
             return _constructStdTypeResolverBuilder(config, implied, type);
         }
     }
@@ -130,10 +128,8 @@ public final class SealedTypes extends ValueDeserializerModifier {
 
         @Override
         public ValueDeserializer<?> createContextual(DeserializationContext context, @Nullable BeanProperty property) {
-            return new ByName(
-                    type,
-                    new ImpliedTypeInfo()
-                            .findTypeDeserializer(context, type, context.introspectClassAnnotations(type)));
+            var classInfo = context.introspectClassAnnotations(type);
+            return new ByName(type, new ImpliedTypeInfo().findTypeDeserializer(context, type, classInfo));
         }
 
         @Override

@@ -40,8 +40,7 @@ public interface Shape {
         public JsonNode check(JsonNode value, Problems problems) {
             if (value.isNumber()) {
                 return Scalar.DECIMAL.check(value, problems);
-            }
-            if (value.isArray()) {
+            } else if (value.isArray()) {
                 return new ListOf(this).check(value, problems);
             }
             return value.isObject() ? new MapOf(Scalar.STRING, this).check(value, problems) : value;

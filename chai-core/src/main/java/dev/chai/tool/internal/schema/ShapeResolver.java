@@ -44,14 +44,11 @@ public final class ShapeResolver {
         boolean wrapper = type.isReferenceType();
         boolean required = ConstraintKeywords.requireValue(declaration) || !(wrapper || declaration.optional());
         try {
-            if (!required
-                    && passed
-                    && type.isPrimitive()
-                    && !type.hasRawClass(boolean.class)
-                    && !declaration.hasDefault()) {
+            boolean needsValue = passed && type.isPrimitive() && !type.hasRawClass(boolean.class);
+            if (!required && needsValue && !declaration.hasDefault()) {
+                Class<?> boxed = ClassUtils.resolvePrimitiveIfNecessary(type.getRawClass());
                 throw new IllegalArgumentException("a primitive cannot be left out. Declare it as "
-                        + ClassUtils.resolvePrimitiveIfNecessary(type.getRawClass())
-                                .getSimpleName() + ", or make it required.");
+                        + boxed.getSimpleName() + ", or make it required.");
             }
             if (declaration.find(JsonTypeInfo.class).isPresent() && isMerelySealed(type)) {
                 throw new IllegalArgumentException("@JsonTypeInfo belongs on the sealed type, not where it is used.");
@@ -72,10 +69,7 @@ public final class ShapeResolver {
     Shape of(JavaType type, Declaration declaration) {
         Class<?> raw = type.getRawClass();
         Scalar scalar = Scalar.of(raw);
-        if (declaration
-                .find(JsonDeserialize.class)
-                .filter(ShapeResolver::custom)
-                .isPresent()) {
+        if (declaration.find(JsonDeserialize.class).map(ShapeResolver::custom).orElse(false)) {
             return new Shape.Any();
         }
         refuseJackson2(type);

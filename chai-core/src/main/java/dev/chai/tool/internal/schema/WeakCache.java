@@ -13,25 +13,21 @@ public final class WeakCache<V> {
     private final Map<Object, WeakReference<V>> values = new WeakHashMap<>();
 
     public V get(Object key, Supplier<V> maker) {
-        synchronized (values) {
-            V known = find(key);
-            if (known != null) {
-                return known;
-            }
-        }
-        // Outside the lock, since a maker may create beans, and so wait for Spring's own lock.
-        V made = maker.get();
-        synchronized (values) {
-            V known = find(key);
-            if (known != null) {
-                return known;
-            }
-            values.put(key, new WeakReference<>(made));
-            return made;
-        }
+        V known = find(key);
+        // The maker runs outside the lock, since it may create beans, and so wait for Spring's own lock.
+        return known != null ? known : putIfAbsent(key, maker.get());
     }
 
-    private @Nullable V find(Object key) {
+    private synchronized V putIfAbsent(Object key, V made) {
+        V known = find(key);
+        if (known != null) {
+            return known;
+        }
+        values.put(key, new WeakReference<>(made));
+        return made;
+    }
+
+    private synchronized @Nullable V find(Object key) {
         WeakReference<V> reference = values.get(key);
         return reference == null ? null : reference.get();
     }

@@ -166,21 +166,17 @@ final class AgentFactory {
     }
 
     private static RetrySettings retry(String prefix, AgentProperties.Retry own, RetrySettings inherited) {
-        return under(
-                prefix,
-                () -> new RetrySettings(
-                        requireNonNullElse(own.maxAttempts(), inherited.maxAttempts()),
-                        requireNonNullElse(own.initialBackoff(), inherited.initialBackoff()),
-                        requireNonNullElse(own.maxBackoff(), inherited.maxBackoff())));
+        int attempts = requireNonNullElse(own.maxAttempts(), inherited.maxAttempts());
+        Duration initial = requireNonNullElse(own.initialBackoff(), inherited.initialBackoff());
+        Duration max = requireNonNullElse(own.maxBackoff(), inherited.maxBackoff());
+        return under(prefix, () -> new RetrySettings(attempts, initial, max));
     }
 
     private static BreakerSettings breaker(String prefix, AgentProperties.Breaker own, BreakerSettings inherited) {
-        return under(
-                prefix,
-                () -> new BreakerSettings(
-                        own.enabled() != null ? own.enabled() : inherited.enabled(),
-                        requireNonNullElse(own.failures(), inherited.failures()),
-                        requireNonNullElse(own.openDuration(), inherited.openDuration())));
+        Boolean enabled = own.enabled() != null ? own.enabled() : inherited.enabled();
+        int failures = requireNonNullElse(own.failures(), inherited.failures());
+        Duration open = requireNonNullElse(own.openDuration(), inherited.openDuration());
+        return under(prefix, () -> new BreakerSettings(enabled, failures, open));
     }
 
     private String readInstructions(Level level, String file) {

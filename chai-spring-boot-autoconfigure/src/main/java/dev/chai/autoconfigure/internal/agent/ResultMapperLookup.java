@@ -1,6 +1,7 @@
 package dev.chai.autoconfigure.internal.agent;
 
 import dev.chai.tool.internal.results.ResultJson;
+import dev.chai.tool.internal.schema.Jackson2;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -19,7 +20,6 @@ final class ResultMapperLookup {
 
     private static final String BEAN = "chaiJsonMapper";
     private static final String DECLARATION = "@Bean(defaultCandidate = false) JsonMapper " + BEAN + "(...)";
-    private static final String JACKSON_2 = "com.fasterxml.jackson.databind.";
 
     /** Modules from these packages add types, and hide nothing. */
     private static final List<String> LIBRARIES =
@@ -77,8 +77,8 @@ final class ResultMapperLookup {
 
     private List<String> jackson2(String type) {
         ClassLoader loader = context.getClassLoader();
-        return ClassUtils.isPresent(JACKSON_2 + type, loader)
-                ? names(ClassUtils.resolveClassName(JACKSON_2 + type, loader))
+        return ClassUtils.isPresent(Jackson2.DATABIND + type, loader)
+                ? names(ClassUtils.resolveClassName(Jackson2.DATABIND + type, loader))
                 : List.of();
     }
 

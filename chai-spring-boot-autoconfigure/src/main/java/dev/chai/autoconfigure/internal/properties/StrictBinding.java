@@ -188,10 +188,8 @@ public final class StrictBinding extends AbstractBindHandler {
         } else if (type == DataSize.class) {
             return "a size such as 512KB or 2MB";
         } else if (type.isEnum()) {
-            return "one of "
-                    + Arrays.toString(type.getEnumConstants())
-                            .toLowerCase(Locale.ROOT)
-                            .replace('_', '-');
+            String constants = Arrays.toString(type.getEnumConstants());
+            return "one of " + constants.toLowerCase(Locale.ROOT).replace('_', '-');
         } else if (isGroup(type)) {
             return "properties of its own, not one value";
         } else if (Collection.class.isAssignableFrom(type)) {

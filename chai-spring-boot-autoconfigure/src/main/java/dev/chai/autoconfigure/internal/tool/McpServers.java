@@ -48,12 +48,11 @@ public final class McpServers implements AutoCloseable {
         try {
             return under(prefix, () -> builder(name, properties).connect());
         } catch (IllegalStateException e) {
+            String check = properties.url() == null
+                    ? "Check that " + prefix + ".command runs with its args and env"
+                    : "Check that the server is up, and " + prefix + ".url and its headers";
             throw new ChaiConfigurationException(
-                    e.getMessage() + ".",
-                    (properties.url() == null
-                                    ? "Check that " + prefix + ".command runs with its args and env"
-                                    : "Check that the server is up, and " + prefix + ".url and its headers")
-                            + ". If it is only slow, raise " + prefix + ".startup-timeout.");
+                    e.getMessage() + ".", check + ". If it is only slow, raise " + prefix + ".startup-timeout.");
         }
     }
 

@@ -167,9 +167,8 @@ public final class ToolDiscovery implements SmartInitializingSingleton {
 
     private List<Tool> declaredBy(BeanType type) {
         try {
-            return usable(
-                    type.name,
-                    () -> Tools.from(type.declaring, type.exposed, new BeanReference(beans, type.name), beans));
+            BeanReference instance = new BeanReference(beans, type.name);
+            return usable(type.name, () -> Tools.from(type.declaring, type.exposed, instance, beans));
         } catch (IllegalStateException e) {
             // A library's bean may have methods that name classes which the application does not have.
             if (e.getCause() instanceof LinkageError) {
@@ -194,10 +193,8 @@ public final class ToolDiscovery implements SmartInitializingSingleton {
         BeanType target = beans.containsBeanDefinition(scopedTarget) ? typeOf(scopedTarget) : null;
         if (target != null) {
             // Until a scoped proxy is made, Spring cannot tell its class.
-            return new BeanType(
-                    bean,
-                    target.declaring,
-                    exposed != null && SpringProxy.class.isAssignableFrom(exposed) ? exposed : target.exposed);
+            Class<?> proxy = exposed != null && SpringProxy.class.isAssignableFrom(exposed) ? exposed : target.exposed;
+            return new BeanType(bean, target.declaring, proxy);
         } else if (exposed == null) {
             return null;
         }

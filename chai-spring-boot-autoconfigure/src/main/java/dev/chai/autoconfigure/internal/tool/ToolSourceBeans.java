@@ -21,9 +21,8 @@ final class ToolSourceBeans {
         return Tool.class.isAssignableFrom(type)
                 || type == McpServers.class
                 || (MCP && type == McpServer.class)
-                || (SPRING_AI
-                        && (ToolCallback.class.isAssignableFrom(type)
-                                || ToolCallbackProvider.class.isAssignableFrom(type)));
+                || (SPRING_AI && ToolCallback.class.isAssignableFrom(type))
+                || (SPRING_AI && ToolCallbackProvider.class.isAssignableFrom(type));
     }
 
     static List<Tool> toolsOf(Object source) {
