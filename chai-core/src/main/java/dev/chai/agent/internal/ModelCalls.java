@@ -134,6 +134,8 @@ final class ModelCalls {
                 failed(fallback.failure());
                 context.emit(new RunEvent.ModelFallback(context.info(), step, name, fallback.next()));
                 started(fallback.next());
+            } else {
+                throw new IllegalStateException("The run does not handle " + event.getClass());
             }
         }
 
