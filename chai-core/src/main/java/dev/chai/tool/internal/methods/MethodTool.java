@@ -30,7 +30,7 @@ import tools.jackson.databind.JavaType;
 import tools.jackson.databind.JsonNode;
 import tools.jackson.databind.ObjectReader;
 
-/** Calls a {@link ChaiTool} method. Everything that does not depend on the arguments is worked out once. */
+/** Calls a {@code @ChaiTool} method. Everything that does not depend on the arguments is worked out once. */
 public final class MethodTool implements ResultJson.TypedTool {
 
     /** A parameter that the model supplies. */

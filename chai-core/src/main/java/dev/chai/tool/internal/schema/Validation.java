@@ -15,7 +15,7 @@ public interface Validation {
 
     boolean AVAILABLE = ClassUtils.isPresent("jakarta.validation.Validator", Validation.class.getClassLoader());
 
-    /** Throws a {@link ToolException} that lists the violations, if there are any. */
+    /** Throws a {@code ToolException} that lists the violations, if there are any. */
     void check(@Nullable Object[] values);
 
     /**
